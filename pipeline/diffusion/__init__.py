@@ -1,0 +1,1 @@
+"""The U-Net, the schedulers, guidance and the diffusers pipeline."""

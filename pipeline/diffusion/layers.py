@@ -1,0 +1,38 @@
+"""Building blocks of the networks that are conditioned on a noise level."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+
+class NoiseEmbedding(nn.Module):
+    """Fourier features of c_noise = ¼ ln σ, mapped to `width`."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.linear = nn.Linear(16, width)
+
+    def forward(self, c_noise: Tensor) -> Tensor:
+        angles = c_noise[:, None] * torch.logspace(0, 4, 8, base=2, device=c_noise.device)
+        return self.linear(torch.cat([angles.sin(), angles.cos()], 1).to(self.linear.weight.dtype))
+
+
+class ResidualBlock(nn.Module):
+    """Two layers with FiLM between them, on feature maps or, if `dense`, on vectors.
+
+    It starts as the identity and so trains without normalisation, which on a CPU
+    would take about as long as the convolutions.
+    """
+
+    def __init__(self, width: int, embedding_width: int, dense: bool = False) -> None:
+        super().__init__()
+        self.first = nn.Linear(width, width) if dense else nn.Conv2d(width, width, 3, padding=1)
+        self.second = nn.Linear(width, width) if dense else nn.Conv2d(width, width, 3, padding=1)
+        self.film = nn.Linear(embedding_width, 2 * width)
+        nn.init.zeros_(self.second.weight)
+
+    def forward(self, x: Tensor, embedding: Tensor) -> Tensor:
+        film = self.film(embedding)
+        scale, shift = (film if x.ndim == 2 else film[:, :, None, None]).chunk(2, 1)
+        h = torch.addcmul(shift, self.first(F.silu(x)), 1 + scale)
+        return self.second(F.silu(h, inplace=True)).add_(x)

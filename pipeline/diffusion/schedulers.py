@@ -1,0 +1,108 @@
+"""The samplers. Euler and DPM++ 2M are diffusers' own; Heun and the stochastic step are added to its EDM grid."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from diffusers.configuration_utils import register_to_config
+from diffusers.schedulers.scheduling_edm_dpmsolver_multistep import EDMDPMSolverMultistepScheduler
+from diffusers.schedulers.scheduling_edm_euler import EDMEulerScheduler
+from diffusers.schedulers.scheduling_utils import SchedulerOutput
+from diffusers.utils.torch_utils import randn_tensor
+from torch import Tensor
+
+from pipeline.diffusion.edm import SIGMA_DATA
+
+Scheduler = EDMEulerScheduler | EDMDPMSolverMultistepScheduler
+
+
+class EDMHeunScheduler(EDMEulerScheduler):
+    """Algorithm 1 of EDM. As in diffusers' other second-order schedulers, a step is two timesteps."""
+
+    order = 2
+
+    def set_timesteps(self, *args: Any, **kwargs: Any) -> None:
+        super().set_timesteps(*args, **kwargs)
+        # σ₀, σ₁, σ₁, σ₂, σ₂ … 0: predict at the start of a step, correct at its end. The last is plain Euler.
+        self.sigmas: Tensor = self.sigmas.repeat_interleave(2)[1:-1]
+        self.timesteps: Tensor = self.timesteps.repeat_interleave(2)[1:]
+
+    def step(  # type: ignore[override]
+        self, model_output: Tensor, timestep: Tensor, sample: Tensor, generator: Any = None, return_dict: bool = True
+    ) -> SchedulerOutput | tuple[Tensor]:
+        if self.step_index is None:
+            self._init_step_index(timestep)
+        i = self.step_index
+        slope = (sample - self.precondition_outputs(sample, model_output, self.sigmas[i])) / self.sigmas[i]
+        if i % 2 == 0:
+            self.predictor = sample, slope, self.sigmas[i + 1] - self.sigmas[i]
+        start, first_slope, dt = self.predictor
+        result = start + dt * (first_slope + slope) / 2
+        self._step_index = i + 1
+        return SchedulerOutput(result) if return_dict else (result,)
+
+
+@dataclass(frozen=True)
+class Transition:
+    """The policy's step, x′ ~ N(mean, std²), which both draws an action and scores one."""
+
+    mean: Tensor
+    std: Tensor
+
+    @classmethod
+    def of(cls, x: Tensor, denoised: Tensor, sigma: Tensor, next_sigma: Tensor, eta: float) -> "Transition":
+        """Coefficient-preserving sampling: x′ = D + σ′cos(ηπ/2)·ε̂ + σ′sin(ηπ/2)·z, with ε̂ = (x − D)/σ."""
+        angle = eta * math.pi / 2
+        return cls(denoised + next_sigma * math.cos(angle) * (x - denoised) / sigma, next_sigma * math.sin(angle))
+
+    def sample(self, generator: torch.Generator | list[torch.Generator] | None) -> Tensor:
+        z = randn_tensor(self.mean.shape, generator=generator, device=self.mean.device, dtype=self.mean.dtype)
+        return self.mean + self.std * z
+
+    def log_prob(self, action: Tensor) -> Tensor:
+        """For each pixel. Subtract two of these before summing, or rounding swamps the difference."""
+        return -(((action - self.mean) / self.std) ** 2 + math.log(2 * math.pi)) / 2 - self.std.log()
+
+    def kl(self, other: "Transition") -> Tensor:
+        """For each pixel, in closed form, as the variances are equal."""
+        return ((self.mean - other.mean) / self.std) ** 2 / 2
+
+
+class EDMStochasticScheduler(EDMEulerScheduler):
+    """The sampler that GRPO explores with. η = 0 is Euler, and η = 1 replaces all the noise at each step."""
+
+    @register_to_config
+    def __init__(
+        self,
+        sigma_min: float = 0.002,
+        sigma_max: float = 80.0,
+        sigma_data: float = 0.5,
+        rho: float = 7.0,
+        eta: float = 0.8,
+    ) -> None:
+        super().__init__(sigma_min=sigma_min, sigma_max=sigma_max, sigma_data=sigma_data, rho=rho)
+
+    def step(  # type: ignore[override]
+        self, model_output: Tensor, timestep: Tensor, sample: Tensor, generator: Any = None, return_dict: bool = True
+    ) -> SchedulerOutput | tuple[Tensor]:
+        if self.step_index is None:
+            self._init_step_index(timestep)
+        sigma, next_sigma = self.sigmas[self.step_index : self.step_index + 2]
+        denoised = self.precondition_outputs(sample, model_output, sigma)
+        result = Transition.of(sample, denoised, sigma, next_sigma, self.config["eta"]).sample(generator)
+        self._step_index = self.step_index + 1
+        return SchedulerOutput(result) if return_dict else (result,)
+
+
+SAMPLERS: dict[str, type[Scheduler]] = {
+    "dpm++": EDMDPMSolverMultistepScheduler,
+    "euler": EDMEulerScheduler,
+    "heun": EDMHeunScheduler,
+    "stochastic": EDMStochasticScheduler,
+}
+
+
+def default_scheduler() -> Scheduler:
+    # Narrower than EDM's 80 to 0.002, on which a grid of eight steps wastes its ends.
+    return EDMDPMSolverMultistepScheduler(sigma_min=0.05, sigma_max=20.0, sigma_data=SIGMA_DATA)

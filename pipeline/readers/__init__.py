@@ -1,0 +1,1 @@
+"""What looks at an image: Tesseract and the classifiers."""

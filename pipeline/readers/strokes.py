@@ -1,0 +1,50 @@
+"""Statistics of the ink, one for each image (N, 28, 28) from 0 to 255."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from pipeline.readers.tesseract import INK
+
+
+def ink(images: Tensor) -> Tensor:
+    """Mean brightness, from 0 to 1."""
+    return images.float().mean((1, 2)) / 255
+
+
+def haze(images: Tensor) -> Tensor:
+    """Mean grey level more than two pixels from any ink. OCR thresholds it away, so a policy can dirty it for free."""
+    background = 1 - F.max_pool2d((images > INK).float(), kernel_size=5, stride=1, padding=2)
+    return (images * background).sum((1, 2)) / background.sum((1, 2)).clamp(min=1)
+
+
+def variation(images: Tensor, order: int) -> Tensor:
+    """Summed absolute first or second differences. Ragged strokes raise the second more than the first."""
+    return torch.stack([images.float().diff(n=order, dim=axis).abs().sum((1, 2)) for axis in (1, 2)]).sum(0)
+
+
+def thickness(images: Tensor) -> Tensor:
+    """Stroke width in pixels: twice the area over the perimeter."""
+    down, across = torch.gradient(images.float(), dim=(1, 2))
+    return 2 * images.float().sum((1, 2)) / torch.hypot(down, across).sum((1, 2)).clamp(min=255)
+
+
+def slant(images: Tensor) -> Tensor:
+    """Pixels to the right for each pixel up, along the ink's least-squares line."""
+    mass = images.float() + 1e-6
+    mass = mass / mass.sum((1, 2), keepdim=True)
+    right, up = torch.arange(28.0), -torch.arange(28.0)[:, None]
+    up = up - (mass * up).sum((1, 2), keepdim=True)
+    return (mass * up * right).sum((1, 2)) / (mass * up**2).sum((1, 2)).clamp(min=1)
+
+
+def isolation(images: Tensor, labels: Tensor) -> Tensor:
+    """Mean pixel distance to the other samples of the same digit, or to 1000 of them; NaN if there are none."""
+    pixels, result = images.flatten(1) / 255, torch.empty(len(images))
+    for digit in labels.unique():
+        own = pixels[labels == digit]
+        others = own[:1000]
+        counted_itself = (torch.arange(len(own)) < len(others)).float()
+        distances = torch.cdist(own, others).fill_diagonal_(0)
+        result[labels == digit] = distances.sum(1) / (len(others) - counted_itself)
+    return result

@@ -1,0 +1,133 @@
+"""Every setting's default, range and explanation. The CLI's flags and the page's controls are made from these."""
+
+import re
+import unicodedata
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from pipeline.errors import InputError
+
+ALL_DIGITS = tuple(range(10))
+
+Sampler = Literal["dpm++", "euler", "heun", "stochastic"]
+Method = Literal["classifier-free", "classifier", "interval", "projected"]
+Recipe = Literal["grpo", "no-safeguards"]
+
+RECIPES: dict[str, dict[str, float]] = {
+    "grpo": {},
+    "no-safeguards": {"kl": 0, "anchor": 0, "rarity": 0, "classifier": 0, "learning_rate": 1e-3},
+}
+
+
+def parse_digits(value: Any) -> tuple[int, ...]:
+    """Accept 5, [3, 5], "3,5", "3 5", "35" or "0-9". Order is kept and repeats are dropped."""
+    text = " ".join(map(str, value)) if isinstance(value, list | tuple | range) else str(value)
+    if not isinstance(value, str) and any(len(item) > 1 for item in text.split()):
+        raise ValueError("each must be one of 0 to 9")
+    text = re.sub(r"\s*[-–]\s*", "-", unicodedata.normalize("NFKC", text))
+    digits: list[int] = []
+    for item in re.findall(r"[0-9]-[0-9]|[^\s,;]", text):
+        if not re.fullmatch("[0-9](-[0-9])?", item) or item[0] > item[-1]:
+            raise ValueError("write digits like 5, 035, 3,5 or 0-9")
+        digits += range(int(item[0]), int(item[-1]) + 1)
+    if not digits or re.search("[0-9]{2}-|-[0-9]{2}", text):
+        raise ValueError("write digits like 5, 035, 3,5 or 0-9")
+    return tuple(dict.fromkeys(digits))
+
+
+def format_digits(digits: tuple[int, ...]) -> str:
+    return "0-9" if digits == ALL_DIGITS else "".join(map(str, digits))
+
+
+DigitSet = Annotated[tuple[int, ...], BeforeValidator(parse_digits)]
+
+
+class Settings(BaseModel):
+    """Frozen, so usable as a cache key. A bad value raises one line that names it."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def __init__(self, /, **values: Any) -> None:
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+            if not problem["loc"]:
+                raise InputError(reason) from None
+            given = "empty" if problem["input"] in (None, "") else f"{problem['input']!r:.40}"
+            raise InputError(f"{problem['loc'][0]} cannot be {given}: {reason}") from None
+
+    def replace(self, **changes: Any) -> Self:
+        return type(self)(**{**self.model_dump(), **changes})
+
+    @classmethod
+    def bounds(cls, name: str) -> tuple[float, float] | None:
+        limits = {side: getattr(m, side) for m in cls.model_fields[name].metadata for side in ("ge", "le") if hasattr(m, side)}
+        return (limits["ge"], limits["le"]) if limits else None
+
+
+class SampleSettings(Settings):
+    digits: DigitSet = Field(ALL_DIGITS, description="Which digits to write: 5, 035 or 0-9.")
+    count: int = Field(4, ge=1, le=20_000, description="Samples of each digit.")
+    guidance: float = Field(
+        2.0, ge=0, le=30, description="0 ignores the digit asked for, 1 follows it, and more exaggerates it."
+    )
+    method: Method = Field("classifier-free", description="How the model is steered towards the digit.")
+    interval_low: float = Field(0.3, ge=0, le=100, description="The interval method guides from this noise level σ.")
+    interval_high: float = Field(3.0, ge=0, le=100, description="The interval method guides up to this noise level σ.")
+    sampler: Sampler | None = Field(None, description="The solver. By default the checkpoint's own, which is dpm++.")
+    steps: int = Field(8, ge=1, le=200, description="Denoising steps from noise to image.")
+    seed: int = Field(0, ge=0, le=2**32 - 1, description="Picks the starting noise.")
+
+    @model_validator(mode="after")
+    def interval_is_ordered(self) -> Self:
+        if self.interval_low > self.interval_high:
+            raise ValueError("interval_low cannot be above interval_high")
+        return self
+
+    @property
+    def labels(self) -> list[int]:
+        return [digit for digit in self.digits for _ in range(self.count)]
+
+
+class FinetuneConfig(Settings):
+    digits: DigitSet = Field(ALL_DIGITS, description="Which digits to teach: 5, 035 or 0-9.")
+    seconds: float = Field(60, ge=1, le=86_400, description="How long to train, from first rollout to last update.")
+    iterations: int | None = Field(None, ge=1, le=1_000_000, description="Train this many iterations instead.")
+    recipe: Recipe = Field("grpo", description="grpo is careful; no-safeguards shows reward hacking.")
+    seed: int = Field(0, ge=0, le=2**32 - 1, description="Picks the rollouts' noise.")
+
+    ocr: float = Field(1.0, ge=0, le=5, description="Reward when Tesseract reads exactly the digit asked for.")
+    classifier: float = Field(0.5, ge=0, le=5, description="Reward for a CNN's belief that it is that digit.")
+    bold: float = Field(0.0, ge=0, le=5, description="Reward for thick strokes.")
+    thin: float = Field(0.0, ge=0, le=5, description="Reward for thin strokes.")
+    slanted: float = Field(0.0, ge=0, le=5, description="Reward for leaning to the right.")
+
+    group_size: int = Field(8, ge=2, le=256, description="Rollouts that share a digit and are ranked together.")
+    groups: int = Field(8, ge=1, le=64, description="Groups collected in each iteration.")
+    updates: int = Field(2, ge=1, le=16, description="Gradient steps that share an iteration's rollouts.")
+    learning_rate: float = Field(3e-4, ge=1e-6, le=1e-2, description="The size of each gradient step.")
+    clip: float = Field(0.2, ge=0.001, le=1, description="How far a step's probability ratio may stray from 1.")
+    kl: float = Field(0.05, ge=0, le=5, description="β, the penalty for drifting from the starting model.")
+    anchor: float = Field(1.0, ge=0, le=20, description="Holds fine detail and other digits to the starting model.")
+    rarity: float = Field(0.5, ge=0, le=5, description="Bonus for a good sample that is unlike the others.")
+    noise: float = Field(0.8, ge=0.1, le=1, description="η, how much a rollout explores at each step.")
+    steps: int = Field(6, ge=3, le=50, description="Denoising steps in a rollout.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def fill_from_recipe(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return {**RECIPES.get(str(values.get("recipe")), {}), **values}
+
+
+class PretrainConfig(Settings):
+    steps: int = Field(24_000, ge=1, le=10_000_000, description="Gradient steps for the U-Net.")
+    classifier_steps: int = Field(2_000, ge=1, le=1_000_000, description="Gradient steps for each classifier.")
+    batch_size: int = Field(256, ge=1, le=8192, description="Images in each step.")
+    learning_rate: float = Field(2e-3, ge=1e-6, le=1e-1, description="The peak, from which it falls linearly to 0.")
+    label_dropout: float = Field(0.12, ge=0, le=1, description="Share of labels replaced by the null label.")
+    precision: Literal["fp32", "bf16"] = Field("fp32", description="bf16 is faster only where the hardware has it.")
+    save_every: int = Field(500, ge=1, le=1_000_000, description="Steps between saves and sample sheets.")
+    seed: int = Field(0, ge=0, le=2**32 - 1, description="Picks the first weights and the batches.")

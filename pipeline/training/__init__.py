@@ -1,0 +1,1 @@
+"""Pretraining on MNIST, and fine-tuning on a reward."""

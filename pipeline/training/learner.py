@@ -1,0 +1,55 @@
+"""A network in training."""
+
+import copy
+from typing import Generic, TypeVar
+
+import torch
+from accelerate import Accelerator
+from torch import Tensor, nn
+
+from pipeline.errors import TrainingError
+from pipeline.training.optimizer import MuonWithAdam
+
+Model = TypeVar("Model", bound=nn.Module)
+
+
+class Learner(Generic[Model]):
+    """A model, its optimiser and its moving average, which is the result."""
+
+    def __init__(self, model: Model, accelerator: Accelerator, gamma: float = 17) -> None:
+        self.model = model.to(accelerator.device).requires_grad_(True)
+        self.average = copy.deepcopy(model).requires_grad_(False)
+        self.prepared = accelerator.prepare(model)
+        self.optimizer = MuonWithAdam(model)
+        self.accelerator, self.gamma = accelerator, gamma
+        self.updates = 0
+
+    def update(self, loss: Tensor, learning_rate: float) -> None:
+        self.accelerator.backward(loss)
+        norm = self.accelerator.clip_grad_norm_(self.model.parameters(), 1.0)
+        if not (loss + norm).isfinite():
+            raise TrainingError(f"The loss diverged at update {self.updates + 1}; lower the learning rate")
+        self.optimizer.step(learning_rate)
+        self.updates += 1
+        # EDM2's power-function average. Its window grows with the run, so one γ suits any length.
+        weight = 1 - (1 - 1 / self.updates) ** (self.gamma + 1)
+        with torch.no_grad():
+            for average, current in zip(self.average.parameters(), self.model.parameters(), strict=True):
+                average.lerp_(current, weight)
+
+    def state(self) -> dict[str, Tensor]:
+        """A flat copy, ready for safetensors."""
+        parts = {"model": self.model.state_dict(), "average": self.average.state_dict(), "optimizer": self.optimizer.state()}
+        tensors = {f"{part}/{name}": t for part, state in parts.items() for name, t in state.items()}
+        copies = {name: t.clone(memory_format=torch.contiguous_format) for name, t in tensors.items()}
+        return {**copies, "step": torch.tensor(self.updates)}
+
+    def load_state(self, state: dict[str, Tensor]) -> None:
+        self.model.load_state_dict(section(state, "model"))
+        self.average.load_state_dict(section(state, "average"))
+        self.optimizer.load_state(section(state, "optimizer"))
+        self.updates = int(state["step"])
+
+
+def section(state: dict[str, Tensor], part: str) -> dict[str, Tensor]:
+    return {name.partition("/")[2]: t for name, t in state.items() if name.partition("/")[0] == part}
