@@ -15,3 +15,14 @@ class OcrError(LegibleError):
 
 class TrainingError(LegibleError):
     """A run cannot go on: a broken reward, or a loss that diverged."""
+
+
+EXPECTED = (LegibleError, OSError)
+
+
+def explain(error: BaseException) -> str:
+    if isinstance(error, LegibleError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+    return f"{type(error).__name__}: {error}"

@@ -1,26 +1,28 @@
 """How readable, faithful, varied and clean a model's digits are, against real ones."""
 
 import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from functools import cache
 from pathlib import Path
 
 import torch
 from safetensors import safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor
 
 from pipeline.diffusion.digit_pipeline import DigitPipeline
 from pipeline.errors import InputError
+from pipeline.files import write_whole
+from pipeline.frames import Frame
 from pipeline.locations import classifiers_folder
 from pipeline.readers import strokes, tesseract
 from pipeline.readers.classifier import DigitClassifier, shipped_classifier
-from pipeline.settings import SampleSettings
-from pipeline.weights import loading
+from pipeline.settings import EVALUATION_COUNT, SampleSettings
+from pipeline.weights import reading
 
 REFERENCE_FILE = "reference.safetensors"
 NEIGHBOURS = 3
-DEFAULT_COUNT = 200
 
 
 @dataclass(frozen=True)
@@ -39,13 +41,14 @@ class Measurements:
 
     @classmethod
     @torch.no_grad()
-    def of(cls, images: Tensor, labels: Tensor, judge: DigitClassifier | None = None) -> "Measurements":
+    def of(
+        cls, images: Tensor, labels: Tensor, judge: DigitClassifier | None = None, texts: Sequence[str | None] = ()
+    ) -> "Measurements":
         judge = judge or shipped_classifier("judge")
         features = torch.cat([judge.features(batch) for batch in images.split(512)])
-        texts = zip(tesseract.read_if_installed(images), labels.tolist(), strict=True)
         return cls(
             labels=labels,
-            read=torch.tensor([math.nan if text is None else float(text == str(label)) for text, label in texts]),
+            read=tesseract.hits(texts or tesseract.read_if_installed(images), labels),
             judged=(judge.head(features).argmax(1) == labels).float(),
             features=features,
             isolation=strokes.isolation(images, labels),
@@ -54,10 +57,6 @@ class Measurements:
             first_differences=strokes.variation(images, 1),
             second_differences=strokes.variation(images, 2),
         )
-
-    @classmethod
-    def join(cls, parts: list["Measurements"]) -> "Measurements":
-        return cls(*(torch.cat(columns) for columns in zip(*(vars(part).values() for part in parts), strict=True)))
 
     def take(self, digits: list[int], count: int | None = None) -> "Measurements":
         """The first `count` of each of `digits`."""
@@ -80,12 +79,12 @@ class Reference:
     def save(self, path: Path) -> None:
         splits = {"test": self.test, "train": self.train}
         tensors = {f"{split}/{name}": t for split, rows in splits.items() for name, t in vars(rows).items()}
-        save_file(tensors, path, metadata={"tesseract": self.tesseract_version})
+        write_whole(path, save(tensors, metadata={"tesseract": self.tesseract_version}))
 
     @staticmethod
     @cache
     def load(path: Path) -> "Reference":
-        with loading(path), safe_open(path, "pt") as file:
+        with reading(path), safe_open(path, "pt") as file:
             test, train = (
                 Measurements(*(file.get_tensor(f"{split}/{column.name}") for column in fields(Measurements)))
                 for split in ("test", "train")
@@ -136,7 +135,14 @@ class Report:
     recall: float
     distance: float
 
+    def rows(self, figures: Iterable[str]) -> dict[str, str]:
+        """The read rates and the named figures, as text."""
+        by_digit = {f"read {digit}": rate for digit, rate in self.read_by_digit.items() if len(self.read_by_digit) > 1}
+        rates = {name: str(rate or "needs Tesseract") for name, rate in {"read": self.read, **by_digit}.items()}
+        return rates | {name: f"{getattr(self, name):.{DECIMALS.get(name, 2)}f}" for name in figures}
 
+
+DECIMALS = {"accuracy": 3, "distance": 1}
 FIGURES = {
     "accuracy": "Share that a CNN, never used as a reward, takes for the digit asked for.",
     "variety": "Pixel distance between samples of a digit. 1 is handwriting, 0 is one image.",
@@ -195,12 +201,22 @@ def score(samples: Measurements) -> Report:
     )
 
 
+def score_frame(frame: Frame) -> Report:
+    return score(Measurements.of(torch.tensor(frame.images), torch.tensor(frame.digits), texts=frame.texts))
+
+
+def sample_and_read(pipe: DigitPipeline, settings: SampleSettings, rows: range | None = None) -> Frame:
+    images = pipe.sample(settings, rows).numpy()
+    digits = settings.labels if rows is None else [settings.digits[row // settings.count] for row in rows]
+    return Frame(images, digits, tesseract.read_if_installed(images))
+
+
 def evaluate(pipe: DigitPipeline, settings: SampleSettings | None = None) -> Report:
     """Sample and score: by default, 200 of every digit."""
-    settings = settings or SampleSettings(count=DEFAULT_COUNT)
+    settings = settings or SampleSettings(count=EVALUATION_COUNT)
     if settings.count <= NEIGHBOURS:
         raise InputError(f"count cannot be {settings.count}: evaluation needs more than {NEIGHBOURS} of each digit")
-    return score(Measurements.of(pipe.sample(settings), torch.tensor(settings.labels)))
+    return score_frame(sample_and_read(pipe, settings))
 
 
 def evaluate_real(settings: SampleSettings) -> Report:

@@ -1,8 +1,9 @@
 """Writing that never overwrites a result and never leaves half a file."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import json
+import os
 from pathlib import Path
+from typing import Any
 
 from pipeline.errors import InputError
 
@@ -10,16 +11,25 @@ from pipeline.errors import InputError
 def claim_folder(folder: Path) -> None:
     """Create an output folder, or accept an empty one."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} already exists; choose another --out")
+        raise InputError(f"{folder} already exists; choose another output folder")
     folder.mkdir(parents=True, exist_ok=True)
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A scratch path that becomes `path` in one step, if the block succeeds."""
+def write_whole(path: Path, data: bytes, durable: bool = True) -> None:
+    """A reader finds the old contents or the new, even after a kill or, if `durable`, a power cut."""
     scratch = path.with_name(f".partial-{path.name}")
     try:
-        yield scratch
+        with scratch.open("wb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         scratch.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: Any, durable: bool = True) -> None:
+    write_whole(path, json.dumps(value, indent=2).encode() + b"\n", durable)

@@ -1,5 +1,6 @@
 """Every setting's default, range and explanation. The CLI's flags and the page's controls are made from these."""
 
+import math
 import re
 import unicodedata
 from typing import Annotated, Any, Literal, Self
@@ -9,14 +10,19 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from pipeline.errors import InputError
 
 ALL_DIGITS = tuple(range(10))
+GALLERY_SIZE = 20
+MAX_TRANSITIONS = 65_536
+EVALUATION_COUNT = 200
 
 Sampler = Literal["dpm++", "euler", "heun", "stochastic"]
 Method = Literal["classifier-free", "classifier", "interval", "projected"]
+Layers = Literal["shape", "all"]
 Recipe = Literal["grpo", "no-safeguards"]
 
-RECIPES: dict[str, dict[str, float]] = {
+REWARD_NAMES = ("ocr", "classifier", "bold", "thin", "slanted")
+RECIPES: dict[str, dict[str, Any]] = {
     "grpo": {},
-    "no-safeguards": {"kl": 0, "anchor": 0, "rarity": 0, "classifier": 0, "learning_rate": 1e-3},
+    "no-safeguards": {"kl": 0, "anchor": 0, "rarity": 0, "classifier": 0, "learning_rate": 1e-3, "layers": "all"},
 }
 
 
@@ -40,6 +46,10 @@ def format_digits(digits: tuple[int, ...]) -> str:
     return "0-9" if digits == ALL_DIGITS else "".join(map(str, digits))
 
 
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
 DigitSet = Annotated[tuple[int, ...], BeforeValidator(parse_digits)]
 
 
@@ -60,11 +70,13 @@ class Settings(BaseModel):
             raise InputError(f"{problem['loc'][0]} cannot be {given}: {reason}") from None
 
     def replace(self, **changes: Any) -> Self:
-        return type(self)(**{**self.model_dump(), **changes})
+        return type(self)(**{**self.model_dump(exclude_unset=True), **changes})
 
     @classmethod
     def bounds(cls, name: str) -> tuple[float, float] | None:
-        limits = {side: getattr(m, side) for m in cls.model_fields[name].metadata for side in ("ge", "le") if hasattr(m, side)}
+        limits = {
+            side: getattr(m, side) for m in cls.model_fields[name].metadata for side in ("ge", "le") if hasattr(m, side)
+        }
         return (limits["ge"], limits["le"]) if limits else None
 
 
@@ -91,6 +103,9 @@ class SampleSettings(Settings):
     def labels(self) -> list[int]:
         return [digit for digit in self.digits for _ in range(self.count)]
 
+    def for_gallery(self) -> Self:
+        return self.replace(count=math.ceil(GALLERY_SIZE / len(self.digits)))
+
 
 class FinetuneConfig(Settings):
     digits: DigitSet = Field(ALL_DIGITS, description="Which digits to teach: 5, 035 or 0-9.")
@@ -107,19 +122,40 @@ class FinetuneConfig(Settings):
 
     group_size: int = Field(8, ge=2, le=256, description="Rollouts that share a digit and are ranked together.")
     groups: int = Field(8, ge=1, le=64, description="Groups collected in each iteration.")
-    updates: int = Field(2, ge=1, le=16, description="Gradient steps that share an iteration's rollouts.")
-    learning_rate: float = Field(3e-4, ge=1e-6, le=1e-2, description="The size of each gradient step.")
+    layers: Layers = Field("shape", description="shape trains only the dense middle, which keeps ink clean.")
+    learning_rate: float = Field(7e-4, ge=1e-6, le=1e-2, description="The size of each gradient step.")
     clip: float = Field(0.2, ge=0.001, le=1, description="How far a step's probability ratio may stray from 1.")
-    kl: float = Field(0.05, ge=0, le=5, description="β, the penalty for drifting from the starting model.")
-    anchor: float = Field(1.0, ge=0, le=20, description="Holds fine detail and other digits to the starting model.")
-    rarity: float = Field(0.5, ge=0, le=5, description="Bonus for a good sample that is unlike the others.")
-    noise: float = Field(0.8, ge=0.1, le=1, description="η, how much a rollout explores at each step.")
+    kl: float = Field(0.002, ge=0, le=5, description="β, the penalty for drifting from the starting model.")
+    anchor: float = Field(0.1, ge=0, le=20, description="Holds fine detail and other digits to the starting model.")
+    rarity: float = Field(2.0, ge=0, le=5, description="Bonus for a good sample that is unlike the others.")
+    noise: float = Field(0.6, ge=0.1, le=1, description="η, how much a rollout explores at each step.")
     steps: int = Field(6, ge=3, le=50, description="Denoising steps in a rollout.")
 
     @model_validator(mode="before")
     @classmethod
     def fill_from_recipe(cls, values: dict[str, Any]) -> dict[str, Any]:
         return {**RECIPES.get(str(values.get("recipe")), {}), **values}
+
+    @model_validator(mode="after")
+    def iteration_fits(self) -> Self:
+        if self.transitions > MAX_TRANSITIONS:
+            raise ValueError(f"groups × group_size × steps can be {MAX_TRANSITIONS} at most, not {self.transitions}")
+        return self
+
+    @property
+    def transitions(self) -> int:
+        return self.groups * self.group_size * self.steps
+
+    @property
+    def reward_weights(self) -> dict[str, float]:
+        return {name: getattr(self, name) for name in REWARD_NAMES if getattr(self, name)}
+
+    def with_own_reward(self) -> Self:
+        """A user's reward stands alone, unless they gave a built-in one a weight too."""
+        return self.replace(**{name: 0 for name in REWARD_NAMES if name not in self.model_fields_set})
+
+    def share_done(self, iterations: int, seconds: float) -> float:
+        return iterations / self.iterations if self.iterations else seconds / self.seconds
 
 
 class PretrainConfig(Settings):

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
-import numpy as np
 from PIL import Image, ImageDraw, ImageFont
+
+from pipeline.frames import Frame
 
 Outcome = Literal["right", "wrong", "unread", "unknown"]
 
@@ -25,8 +26,9 @@ def outcome(digit: int, text: str | None) -> Outcome:
     return "right" if text == str(digit) else "wrong" if text else "unread"
 
 
-def sheet(images: Any, digits: Sequence[int], texts: Sequence[str | None], title: str = "") -> Image.Image:
+def sheet(frame: Frame, title: str = "") -> Image.Image:
     """Under each image: whether Tesseract read the digit asked for, and what it read."""
+    digits = frame.digits
     side, top = 28 * SCALE, CAPTION + GAP if title else 0
     per_digit = max(1, digits.count(digits[0]))
     columns = per_digit if 5 <= per_digit <= 20 else min(len(digits), max(10, math.isqrt(len(digits))))
@@ -34,7 +36,7 @@ def sheet(images: Any, digits: Sequence[int], texts: Sequence[str | None], title
     page = Image.new("RGB", (columns * width + GAP, top + math.ceil(len(digits) / columns) * height + GAP), "#292524")
     draw, font = ImageDraw.Draw(page), ImageFont.load_default(15)
     draw.text((GAP, GAP), title, "white", font)
-    for i, (image, digit, text) in enumerate(zip(np.asarray(images), digits, texts, strict=True)):
+    for i, (image, digit, text) in enumerate(zip(frame.images, digits, frame.texts, strict=True)):
         x, y = GAP + i % columns * width, top + GAP + i // columns * height
         page.paste(Image.fromarray(image).resize((side, side), Image.Resampling.NEAREST), (x, y))
         result, y = outcome(digit, text), y + side + 6

@@ -1,4 +1,4 @@
-"""Loading diffusers models from safetensors, from any thread."""
+"""Safetensors: loading from any thread, and saving in one step."""
 
 import threading
 from collections.abc import Iterator
@@ -8,8 +8,11 @@ from typing import TypeVar
 
 from diffusers.models.modeling_utils import ModelMixin
 from safetensors import SafetensorError
+from safetensors.torch import save
+from torch import Tensor
 
 from pipeline.errors import InputError
+from pipeline.files import write_whole
 
 Model = TypeVar("Model", bound=ModelMixin)
 
@@ -18,15 +21,25 @@ _lock = threading.RLock()
 
 
 @contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turns whatever a damaged file raises into one line that names it."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, ValueError, TypeError, KeyError, RuntimeError, SafetensorError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(f"{path} is damaged or incomplete: {cause}") from error
+
+
+@contextmanager
 def loading(folder: Path) -> Iterator[None]:
-    with _lock:
-        try:
-            yield
-        except InputError:
-            raise
-        except (OSError, ValueError, TypeError, RuntimeError, SafetensorError) as error:
-            cause = str(error).strip().partition("\n")[0]
-            raise InputError(f"{folder} is damaged or incomplete: {cause}") from error
+    with _lock, reading(folder):
+        yield
+
+
+def save_tensors(tensors: dict[str, Tensor], path: Path) -> None:
+    write_whole(path, save(tensors, metadata={"format": "pt"}))
 
 
 def load_frozen(kind: type[Model], folder: Path) -> Model:

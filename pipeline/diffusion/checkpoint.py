@@ -30,7 +30,9 @@ def locate(name: str | os.PathLike[str], **hub_options: Any) -> Path:
     """The folder of `base`, `tuned`, a path or a Hub id."""
     if isinstance(name, str) and name in SHIPPED:
         if Path(name, INDEX).exists() and not Path(name).samefile(CHECKPOINTS / name):
-            raise InputError(f"'{name}' is both a shipped checkpoint and a folder here: write ./{name} or {CHECKPOINTS / name}")
+            raise InputError(
+                f"'{name}' is both a shipped checkpoint and a folder here: write ./{name} or {CHECKPOINTS / name}"
+            )
         return CHECKPOINTS / name
     folder = Path(name).expanduser()
     if name and folder.exists():

@@ -16,7 +16,7 @@ from torch import Tensor
 from pipeline.diffusion import checkpoint
 from pipeline.diffusion.edm import IMAGE_SHAPE, Denoiser, brightness, decode
 from pipeline.diffusion.guidance import Guide
-from pipeline.diffusion.sampling import Generators, Step, denoising_steps, sample_generators
+from pipeline.diffusion.sampling import Generators, Step, denoising_steps, draw_key, sample_generator, sample_generators
 from pipeline.diffusion.schedulers import SAMPLERS, Scheduler
 from pipeline.diffusion.unet import DigitUNet
 from pipeline.errors import InputError
@@ -25,6 +25,7 @@ from pipeline.weights import loading
 
 DEFAULTS = SampleSettings()
 MAX_SAMPLES = 200_000
+BATCH = 1024
 OUTPUTS: dict[str, Callable[[Tensor], Any]] = {
     "pil": lambda x: [Image.fromarray(image) for image in decode(x).cpu().numpy()],
     "np": lambda x: brightness(x).clamp(0, 1).permute(0, 2, 3, 1).cpu().numpy(),
@@ -108,7 +109,8 @@ class DigitPipeline(DiffusionPipeline):
             interval_high=high,
             sampler=sampler,
         )
-        for index, step in enumerate(self.trajectory(as_labels(class_labels), settings, generator, latents)):
+        labels = as_labels(class_labels)
+        for index, step in enumerate(self.trajectory(labels, settings, sample_generators(labels, generator), latents)):
             if callback_on_step_end is not None:
                 tensors = {"latents": step.next_x, "denoised": step.denoised}
                 asked = {name: tensors[name] for name in callback_on_step_end_tensor_inputs}
@@ -118,22 +120,35 @@ class DigitPipeline(DiffusionPipeline):
         return ImagePipelineOutput(images=images) if return_dict else (images,)
 
     @torch.no_grad()
-    def sample(self, settings: SampleSettings) -> Tensor:
-        """The uint8 images (N, 28, 28) of `settings.labels`, as the page and the CLI make them."""
-        steps = self.trajectory(settings.labels, settings, torch.Generator().manual_seed(settings.seed))
-        return decode(deque(steps, maxlen=1).pop().next_x).cpu()
+    def sample(self, settings: SampleSettings, rows: range | None = None) -> Tensor:
+        """The uint8 images (N, 28, 28) of `settings.labels`, or of some `rows` of them, as the page and CLI make them."""
+        rows = range(len(settings.digits) * settings.count) if rows is None else rows
+        batches = (self.steps_of(settings, rows[i : i + BATCH]) for i in range(0, len(rows), BATCH))
+        return torch.cat([decode(deque(steps, maxlen=1).pop().next_x).cpu() for steps in batches])
+
+    def steps_of(self, settings: SampleSettings, rows: range) -> Iterator[Step]:
+        """The steps that lead to those rows of `sample(settings)`."""
+        key = draw_key(torch.Generator().manual_seed(settings.seed))
+        places = [(settings.digits[row // settings.count], row % settings.count) for row in rows]
+        generators = [sample_generator(key, digit, index) for digit, index in places]
+        return self.trajectory([digit for digit, _ in places], settings, generators)
 
     def trajectory(
-        self, labels: list[int], settings: SampleSettings, generator: Generators, noise: Tensor | None = None
+        self,
+        labels: list[int],
+        settings: SampleSettings,
+        generators: list[torch.Generator],
+        noise: Tensor | None = None,
     ) -> Iterator[Step]:
-        """The steps of one call. Consume them under `torch.no_grad()`."""
+        """The steps of one batch. Consume them under `torch.no_grad()`."""
         scheduler = self.scheduler
         if not isinstance(scheduler, Scheduler) or scheduler.config.get("prediction_type", "epsilon") != "epsilon":
-            raise InputError(f"The scheduler must be an EDM one that predicts epsilon, unlike this {type(scheduler).__name__}")
+            raise InputError(
+                f"The scheduler must be an EDM one that predicts epsilon, unlike this {type(scheduler).__name__}"
+            )
         if settings.sampler and type(scheduler) is not SAMPLERS[settings.sampler]:
             scheduler = SAMPLERS[settings.sampler].from_config(scheduler.config)
         device, shape = self.unet.device, (len(labels), *IMAGE_SHAPE)
-        generators = sample_generators(labels, generator)
         if noise is None:
             noise = randn_tensor(shape, generator=generators, dtype=torch.float32)
         elif noise.shape != shape:

@@ -1,7 +1,8 @@
 """The denoising loop. The pipeline, the filmstrip and the rollouts all step through it."""
 
 import copy
-from collections import Counter
+import itertools
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -47,22 +48,20 @@ def denoising_steps(
         x = step.next_x
 
 
+def draw_key(source: torch.Generator | None) -> int:
+    return int(torch.randint(2**62, (), generator=source, device=source.device if source else "cpu"))
+
+
+def sample_generator(key: int, digit: int, index: int) -> torch.Generator:
+    """Each sample has its own noise, so the third 5 of a seed is the same picture in any batch."""
+    return stream("sample", key, digit, index)
+
+
 def sample_generators(labels: Sequence[int], generator: Generators) -> list[torch.Generator]:
-    """One for each sample, decided by the seed, its digit and how many of that digit come before it.
-
-    So the third 5 of a seed is the same picture in any batch.
-    """
-
-    def draw_key(source: torch.Generator | None) -> int:
-        return int(torch.randint(2**62, (), generator=source, device=source.device if source else "cpu"))
-
     if isinstance(generator, list):
         if len(generator) != len(labels):
             raise InputError(f"Got {len(generator)} generators for {len(labels)} class labels")
-        return [stream("sample", draw_key(own), label, 0) for own, label in zip(generator, labels, strict=True)]
-    key, generators = draw_key(generator), []
-    seen: Counter[int] = Counter()
-    for label in labels:
-        generators.append(stream("sample", key, label, seen[label]))
-        seen[label] += 1
-    return generators
+        return [sample_generator(draw_key(own), label, 0) for own, label in zip(generator, labels, strict=True)]
+    key = draw_key(generator)
+    indices: defaultdict[int, Iterator[int]] = defaultdict(itertools.count)
+    return [sample_generator(key, label, next(indices[label])) for label in labels]

@@ -70,7 +70,10 @@ class Transition:
 
 
 class EDMStochasticScheduler(EDMEulerScheduler):
-    """The sampler that GRPO explores with. η = 0 is Euler, and η = 1 replaces all the noise at each step."""
+    """The sampler that GRPO explores with: DPM++ 2M, with some of the noise replaced at each early step.
+
+    η = 0 replaces none, and η = 1 all. Below `noisy_above` the digit's shape is settled, and no noise is added.
+    """
 
     @register_to_config
     def __init__(
@@ -79,19 +82,33 @@ class EDMStochasticScheduler(EDMEulerScheduler):
         sigma_max: float = 80.0,
         sigma_data: float = 0.5,
         rho: float = 7.0,
-        eta: float = 0.8,
+        eta: float = 0.6,
+        noisy_above: float = 2.0,
     ) -> None:
         super().__init__(sigma_min=sigma_min, sigma_max=sigma_max, sigma_data=sigma_data, rho=rho)
+
+    def eta_at(self, i: int) -> float:
+        return self.config["eta"] if self.sigmas[i] >= self.config["noisy_above"] and self.sigmas[i + 1] > 0 else 0.0
+
+    def lookahead(self, i: int) -> Tensor:
+        """DPM++ 2M steps with D_previous + (1 + 1/2r)(D − D_previous), r being the ratio of the steps in ln σ."""
+        if i == 0 or self.sigmas[i + 1] == 0:
+            return torch.ones(())
+        last, this = self.sigmas[i - 1 : i + 2].log().diff()
+        return 1 + this / (2 * last)
 
     def step(  # type: ignore[override]
         self, model_output: Tensor, timestep: Tensor, sample: Tensor, generator: Any = None, return_dict: bool = True
     ) -> SchedulerOutput | tuple[Tensor]:
         if self.step_index is None:
             self._init_step_index(timestep)
-        sigma, next_sigma = self.sigmas[self.step_index : self.step_index + 2]
-        denoised = self.precondition_outputs(sample, model_output, sigma)
-        result = Transition.of(sample, denoised, sigma, next_sigma, self.config["eta"]).sample(generator)
-        self._step_index = self.step_index + 1
+        i = self.step_index
+        denoised = self.precondition_outputs(sample, model_output, self.sigmas[i])
+        aim = torch.lerp(self.previous if i else denoised, denoised, self.lookahead(i).item())
+        transition = Transition.of(sample, aim, self.sigmas[i], self.sigmas[i + 1], self.eta_at(i))
+        result = transition.sample(generator) if self.eta_at(i) else transition.mean
+        self.previous: Tensor = denoised
+        self._step_index = i + 1
         return SchedulerOutput(result) if return_dict else (result,)
 
 

@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import threading
 import weakref
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
@@ -17,10 +18,12 @@ from typing import IO, Any
 
 import numpy as np
 import pytesseract
+import torch
 from PIL import Image
+from torch import Tensor
 
-from pipeline.cores import core_count
 from pipeline.errors import InputError, OcrError
+from pipeline.processes import DETACHED, core_count
 
 CONFIG = "--psm 10 -c tessedit_char_whitelist=0123456789"
 INK = 128
@@ -68,7 +71,6 @@ class Engine:
         # Nothing marks the end of a page's rows but the start of the next, so a blank one follows.
         names = [f"{i}.pgm" for i in range(len(pages) + 1)]
         first, self.pages_sent = self.pages_sent + 1, self.pages_sent + len(names)
-        self.log.write_bytes(b"")
         for name, page in zip(names, [*pages, np.full((1, 1), 255, np.uint8)], strict=True):
             (self.folder / name).write_bytes(b"P5 %d %d 255\n%b" % (*page.shape, page.tobytes()))
         with suppress(OSError):  # a dead engine is reported below, with its last words
@@ -77,6 +79,7 @@ class Engine:
         while True:
             level, page_number, *_, text = self.next_row()
             if page_number == str(self.pages_sent):
+                self.log.write_bytes(b"")  # it gains a line for every page
                 return [" ".join(found).strip() for found in words]
             if level == "5" and int(page_number) >= first:
                 words[int(page_number) - first].append(text)
@@ -94,17 +97,15 @@ class Engine:
 
 def start(program: str, folder: Path, log: IO[bytes]) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
-            [os.path.abspath(program), "stdin", "stdout", *shlex.split(CONFIG), "-c", "stream_filelist=1", "tsv"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=log,
-            cwd=folder,
-            # Set for the engine alone: in our own environment it would make torch single-threaded.
-            env={**os.environ, "OMP_THREAD_LIMIT": "1"},
-            # Ctrl-C is for us to handle. The engine ends when its input closes.
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        )
+        [os.path.abspath(program), "stdin", "stdout", *shlex.split(CONFIG), "-c", "stream_filelist=1", "tsv"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=log,
+        cwd=folder,
+        # Set for the engine alone: in our own environment it would make torch single-threaded.
+        env={**os.environ, "OMP_THREAD_LIMIT": "1"},
+        **DETACHED,
+    )
 
 
 def forward(output: IO[bytes], rows: queue.SimpleQueue[bytes]) -> None:
@@ -166,6 +167,12 @@ def read_digits(images: Any) -> list[str]:
 
 def read_if_installed(images: Any) -> list[str] | list[None]:
     return read_digits(images) if executable() else [None] * len(images)
+
+
+def hits(texts: Sequence[str | None], labels: Tensor) -> Tensor:
+    """1 where the text is exactly the label, so that "171" is not a 7; NaN without Tesseract."""
+    pairs = zip(texts, labels.tolist(), strict=True)
+    return torch.tensor([math.nan if text is None else float(text == str(label)) for text, label in pairs])
 
 
 def details(image: Any) -> tuple[str, float | None]:

@@ -1,6 +1,7 @@
 """A network in training."""
 
 import copy
+from collections.abc import Callable
 from typing import Generic, TypeVar
 
 import torch
@@ -8,7 +9,7 @@ from accelerate import Accelerator
 from torch import Tensor, nn
 
 from pipeline.errors import TrainingError
-from pipeline.training.optimizer import MuonWithAdam
+from pipeline.training.optimizer import Optimizer
 
 Model = TypeVar("Model", bound=nn.Module)
 
@@ -16,11 +17,13 @@ Model = TypeVar("Model", bound=nn.Module)
 class Learner(Generic[Model]):
     """A model, its optimiser and its moving average, which is the result."""
 
-    def __init__(self, model: Model, accelerator: Accelerator, gamma: float = 17) -> None:
+    def __init__(
+        self, model: Model, accelerator: Accelerator, optimizer: Callable[[nn.Module], Optimizer], gamma: float = 17
+    ) -> None:
         self.model = model.to(accelerator.device).requires_grad_(True)
         self.average = copy.deepcopy(model).requires_grad_(False)
         self.prepared = accelerator.prepare(model)
-        self.optimizer = MuonWithAdam(model)
+        self.optimizer = optimizer(model)
         self.accelerator, self.gamma = accelerator, gamma
         self.updates = 0
 
@@ -39,7 +42,11 @@ class Learner(Generic[Model]):
 
     def state(self) -> dict[str, Tensor]:
         """A flat copy, ready for safetensors."""
-        parts = {"model": self.model.state_dict(), "average": self.average.state_dict(), "optimizer": self.optimizer.state()}
+        parts = {
+            "model": self.model.state_dict(),
+            "average": self.average.state_dict(),
+            "optimizer": self.optimizer.state(),
+        }
         tensors = {f"{part}/{name}": t for part, state in parts.items() for name, t in state.items()}
         copies = {name: t.clone(memory_format=torch.contiguous_format) for name, t in tensors.items()}
         return {**copies, "step": torch.tensor(self.updates)}
@@ -48,6 +55,7 @@ class Learner(Generic[Model]):
         self.model.load_state_dict(section(state, "model"))
         self.average.load_state_dict(section(state, "average"))
         self.optimizer.load_state(section(state, "optimizer"))
+        self.model.zero_grad()
         self.updates = int(state["step"])
 
 

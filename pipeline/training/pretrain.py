@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 from accelerate import Accelerator
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 from tqdm.auto import tqdm
 
 from pipeline.diffusion.digit_pipeline import DigitPipeline
@@ -15,8 +15,8 @@ from pipeline.diffusion.noisy_classifier import NoisyClassifier
 from pipeline.diffusion.schedulers import default_scheduler
 from pipeline.diffusion.unet import DigitUNet
 from pipeline.errors import InputError
-from pipeline.evaluation import REFERENCE_FILE, Measurements, Reference
-from pipeline.files import claim_folder, replacing
+from pipeline.evaluation import REFERENCE_FILE, Measurements, Reference, sample_and_read
+from pipeline.files import claim_folder
 from pipeline.locations import data_folder
 from pipeline.readers import tesseract
 from pipeline.readers.classifier import DigitClassifier
@@ -25,8 +25,9 @@ from pipeline.sheets import sheet
 from pipeline.training import losses
 from pipeline.training.data import Digits, download, load_split
 from pipeline.training.learner import Learner, Model
+from pipeline.training.optimizer import MuonWithAdam
 from pipeline.training.supervised import Loss, train
-from pipeline.weights import loading
+from pipeline.weights import reading, save_tensors
 
 CONFIG_FILE = "pretrain.json"
 REFERENCE_PER_DIGIT = {"test": 892, "train": 500}  # MNIST's test split has 892 fives
@@ -44,7 +45,7 @@ def resume_pretraining(out: Path, data: Path | None = None) -> None:
         raise InputError(f"{out} is not the output of `legible pretrain`: it has no {CONFIG_FILE}")
     if (out / "classifiers" / REFERENCE_FILE).exists():
         raise InputError(f"{out} has finished pretraining")
-    with loading(out):
+    with reading(out):
         config = PretrainConfig(**json.loads((out / CONFIG_FILE).read_bytes()))
     Pretraining(config, out, *load_mnist(data)).run()
 
@@ -76,8 +77,7 @@ class Pretraining:
         # Another shape and other first weights, so that fooling the reward does not fool the judge.
         judge = self.fit("judge", partial(DigitClassifier, channels=32, kernel_size=3), losses.classifier_loss, steps)
         judge.save_pretrained(classifiers / "judge")
-        with replacing(classifiers / REFERENCE_FILE) as scratch:
-            self.measure_real_digits(judge.cpu()).save(scratch)
+        self.measure_real_digits(judge.cpu()).save(classifiers / REFERENCE_FILE)
 
     def fit(
         self,
@@ -88,26 +88,23 @@ class Pretraining:
         on_save: Callable[[Model, int], None] | None = None,
     ) -> Model:
         torch.manual_seed(self.config.seed)
-        learner, path = Learner(build(), self.accelerator), self.out / "training" / f"{name}.safetensors"
+        learner, path = Learner(build(), self.accelerator, MuonWithAdam), self.out / "training" / f"{name}.safetensors"
         if path.exists():
-            with loading(path):
+            with reading(path):
                 learner.load_state(load_file(path))
         bar = tqdm(train(learner, loss, self.train, steps, self.config), name, steps, initial=learner.updates)
         for value in bar:
             if learner.updates % 10 == 0:
                 bar.set_postfix(loss=f"{value:.4f}", refresh=False)
             if learner.updates % self.config.save_every == 0 or learner.updates == steps:
-                with replacing(path) as scratch:
-                    save_file(learner.state(), scratch)
+                save_tensors(learner.state(), path)
                 if on_save:
                     on_save(learner.average, learner.updates)
         return learner.average
 
     def draw_sheet(self, unet: DigitUNet, step: int) -> None:
-        settings = SampleSettings(count=10)
-        images = DigitPipeline(unet, default_scheduler()).sample(settings)
-        picture = sheet(images, settings.labels, tesseract.read_if_installed(images), f"step {step}")
-        picture.save(self.out / "sheets" / f"{step:06}.png")
+        frame = sample_and_read(DigitPipeline(unet, default_scheduler()), SampleSettings(count=10))
+        sheet(frame, f"step {step}").save(self.out / "sheets" / f"{step:06}.png")
 
     def measure_real_digits(self, judge: DigitClassifier) -> Reference:
         def measure(split: Digits, per_digit: int) -> Measurements:

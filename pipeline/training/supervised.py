@@ -14,9 +14,7 @@ from pipeline.training.learner import Learner
 Loss = Callable[[nn.Module, Digits, torch.Generator], Tensor]
 
 
-def train(
-    learner: Learner[Any], loss_of: Loss, data: Digits, steps: int, config: PretrainConfig
-) -> Iterator[Tensor]:
+def train(learner: Learner[Any], loss_of: Loss, data: Digits, steps: int, config: PretrainConfig) -> Iterator[Tensor]:
     """Train up to `steps`, yielding each step's loss. A batch depends only on the seed and the step."""
     accelerator = learner.accelerator
     while learner.updates < steps:

@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: setup run test benchmark
+
+setup: .venv/.installed
+	@sh scripts/install-program.sh tesseract
+
+run: setup
+	$(BIN)/legible app
+
+test: setup .venv/.installed-dev
+	@sh scripts/install-program.sh chromium
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest
+
+benchmark: setup .venv/.installed-dev
+	@sh scripts/install-program.sh chromium
+	$(BIN)/python -m benchmarks
+
+.venv/.installed: requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -r requirements.txt -e .
+	@touch $@
+
+.venv/.installed-dev: .venv/.installed
+	$(BIN)/pip install --quiet -r requirements.txt -e '.[dev]'
+	@touch $@

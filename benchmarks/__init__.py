@@ -1,0 +1,1 @@
+"""Speed, as ratios to baselines timed in the same run. `python -m benchmarks --help` lists the parts."""

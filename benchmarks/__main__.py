@@ -1,0 +1,32 @@
+"""Run the benchmarks and print one table."""
+
+import argparse
+import os
+import platform
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+from pipeline.processes import core_count, tune_process
+
+PARTS = ("sampling", "page", "runs", "classroom")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Run on an otherwise idle machine.")
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"Any of {', '.join(PARTS)}. [default: all]")
+    parts = parser.parse_args().parts or PARTS
+    if unknown := set(parts) - set(PARTS):
+        parser.error(f"there is no part called {unknown.pop()}")
+    tune_process()
+    print(
+        f"{platform.system()} {platform.machine()}, {core_count()} cores\n\n| what | measured | against |\n| --- | --- | --- |"
+    )
+    for part in parts:
+        with tempfile.TemporaryDirectory() as home:
+            os.environ["LEGIBLE_HOME"] = home
+            for row in import_module(f"benchmarks.{part}").measure(Path(home)):
+                print("| " + " | ".join(row) + " |", flush=True)
+
+
+main()

@@ -1,0 +1,81 @@
+"""The real app in a process of its own, and a real browser. The tests use these too."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import httpx
+import psutil
+from playwright.sync_api import Browser, sync_playwright
+
+ROOT = Path(__file__).parents[1]
+CHROMIUM_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    process: psutil.Popen
+    home: Path
+    client: httpx.Client
+
+    def call(self, method: str, name: str, token: str = "a-test-token", **query: Any) -> httpx.Response:
+        """One of the page's own routes."""
+        return self.client.request(method, f"/legible/{name}", params=query, headers={"x-legible-token": token})
+
+    def worker(self) -> psutil.Process | None:
+        for child in self.process.children():
+            with suppress(psutil.Error):
+                if "pipeline.runs.worker" in child.cmdline():
+                    return child
+        return None
+
+    def kill(self) -> None:
+        with suppress(psutil.Error):
+            for process in (self.process, *self.process.children(recursive=True)):
+                with suppress(psutil.Error):
+                    process.kill()
+        self.process.wait()
+
+
+@contextmanager
+def serving(home: Path, *arguments: str, script: Path = ROOT / "app.py", **variables: str) -> Iterator[Server]:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    (home / "tmp").mkdir(parents=True, exist_ok=True)
+    env = {**os.environ, "LEGIBLE_HOME": str(home), "TMPDIR": str(home / "tmp"), **variables}
+    process = psutil.Popen(
+        [sys.executable, script, "--port", str(port), *arguments], env=env, stdout=subprocess.DEVNULL
+    )
+    url = f"http://127.0.0.1:{port}"
+    server = Server(url, process, home, httpx.Client(base_url=url, timeout=120, trust_env=False))
+    try:
+        while not answers(server):
+            if process.poll() is not None:
+                raise RuntimeError("The app ended before it served a page")
+            time.sleep(0.05)
+        yield server
+    finally:
+        server.client.close()
+        server.kill()
+
+
+def answers(server: Server) -> bool:
+    with suppress(httpx.TransportError):
+        return server.client.get("/").is_success
+    return False
+
+
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=CHROMIUM_FLAGS)

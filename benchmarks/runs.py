@@ -1,0 +1,64 @@
+"""A fine-tune from the page: how soon it starts and stops, and what it and the slider cost each other."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from playwright.sync_api import Page
+
+from benchmarks.harness import chromium, serving
+from benchmarks.timing import Rows, median_seconds, ms, seconds_of, wait_for_quiet
+from pipeline.runs.run import Run
+
+SECONDS = 30
+
+
+def pace(run: Run) -> float:
+    return run.latest()["iteration"] / run.latest()["seconds"]
+
+
+def until(page: Page, selector: str) -> None:
+    page.wait_for_function("s => document.querySelector(s)", arg=selector, polling=20, timeout=120_000)
+
+
+def new_value_seconds(page: Page, first: float) -> float:
+    def type_value(i: int) -> None:
+        page.locator("#guidance input[type=number]").fill(value := f"{first + i / 4:g}")
+        until(page, f"[data-shown='{value}']")
+
+    return median_seconds(type_value, 15)
+
+
+def measure(home: Path) -> Rows:
+    command = ["finetune", "--digits", "5", "--seconds", str(SECONDS), "--out", str(home / "cli")]
+    subprocess.run([sys.executable, "-m", "pipeline", *command], check=True, capture_output=True)
+    from_cli = pace(Run(home / "cli"))
+    yield "Iterations a second, CLI", f"{from_cli:.2f}", ""
+
+    with serving(home) as app, chromium() as browser:
+        page = browser.new_page()
+        page.goto(app.url)
+        until(page, "[data-stops='21']")
+        wait_for_quiet()
+        idle = new_value_seconds(page, 2.01)
+        yield "A new slider value, app idle", ms(idle), ""
+
+        page.get_by_label("Seconds").fill(str(SECONDS))
+        page.locator("#start").click()
+        yield (
+            "Click to the first point on the curve",
+            ms(seconds_of(lambda: until(page, ".live polyline[points*=',']"))),
+            "",
+        )
+        page.wait_for_timeout(1000 * SECONDS)
+        until(page, ".verdict")
+        from_page = pace(Run(home / "runs" / page.get_by_label("After checkpoint").input_value()))
+        yield "Iterations a second, page", f"{from_page:.2f}", f"{from_page / from_cli:.0%} of the CLI's"
+
+        wait_for_quiet()
+        page.locator("#start").click()
+        until(page, "[data-status=running]:not([data-iteration='0'])")
+        busy = new_value_seconds(page, 2.02)
+        yield "A new slider value, during a run", ms(busy), f"{busy / idle:.1f}× its idle time"
+        page.get_by_role("button", name="Stop").click()
+        yield "Click on Stop to stopped", ms(seconds_of(lambda: until(page, "[data-status=stopped]"))), ""

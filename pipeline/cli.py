@@ -1,0 +1,128 @@
+"""The `legible` command's arguments. What each command does is in commands.py, imported late since it needs torch."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal, NoReturn, get_args, get_origin
+
+from pipeline import __version__
+from pipeline.errors import EXPECTED, InputError, explain
+from pipeline.processes import tune_process
+from pipeline.settings import (
+    EVALUATION_COUNT,
+    FinetuneConfig,
+    PretrainConfig,
+    SampleSettings,
+    Settings,
+    flag,
+    format_digits,
+)
+
+CHECKPOINT = "base, tuned, a run's folder, a saved pipeline's folder or a Hub id"
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+
+def add_settings(parser: argparse.ArgumentParser, kind: type[Settings], **defaults: Any) -> None:
+    """A flag for each setting. Values stay text until the settings class checks them."""
+    parser.set_defaults(kind=kind, **defaults)
+    group = parser.add_argument_group("settings")
+    for name, field in kind.model_fields.items():
+        default = defaults.get(name, field.default)
+        notes = [] if default is None else [f"default {format_digits(default) if name == 'digits' else default}"]
+        if bounds := kind.bounds(name):
+            notes.append("from {} to {}".format(*bounds))
+        for annotation in (field.annotation, *get_args(field.annotation)):
+            if get_origin(annotation) is Literal:
+                notes.append(" | ".join(get_args(annotation)))
+        group.add_argument(
+            flag(name),
+            nargs="+" if name == "digits" else None,
+            default=defaults.get(name, argparse.SUPPRESS),
+            metavar=name.rpartition("_")[2].upper(),
+            help=f"{field.description} [{'; '.join(notes)}]",
+        )
+
+
+def build_parser() -> Parser:
+    parser = Parser(prog="legible", description="Teach a small diffusion model to write digits that OCR can read.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str) -> Parser:
+        return commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+
+    def path(text: str) -> Path:
+        if not text.strip():
+            raise argparse.ArgumentTypeError("the path is empty")
+        return Path(text).expanduser()
+
+    app = command("app", "Serve the page.")
+    app.add_argument("--host", help="The address to listen on. [default 127.0.0.1]")
+    app.add_argument("--port", type=int, help="[default: the first free one from 7860]")
+    app.add_argument("--share", action="store_true", help="Also open a public Gradio link.")
+    app.add_argument(
+        "--checkpoint", nargs="+", action="extend", default=[], metavar="C", help=f"Offer to everyone: {CHECKPOINT}."
+    )
+
+    sample = command("sample", "Write digits to a labelled sheet, or to arrays.")
+    sample.add_argument("--checkpoint", default="base", metavar="C", help=f"{CHECKPOINT}. [default base]")
+    sample.add_argument("--out", type=path, required=True, metavar="FILE", help="A new .png or .npz file.")
+    add_settings(sample, SampleSettings)
+
+    finetune = command("finetune", "Fine-tune with GRPO. Ctrl-C stops, and keeps what was learned.")
+    finetune.add_argument("--checkpoint", metavar="C", help=f"Start from {CHECKPOINT}. [default base]")
+    finetune.add_argument("--out", type=path, metavar="DIR", help="A new folder. [default: in your data folder]")
+    finetune.add_argument("--resume", type=path, metavar="DIR", help="Go on with a stopped or interrupted run.")
+    finetune.add_argument("--name", help="What the page calls this run.")
+    finetune.add_argument("--reward", metavar="FILE.py:NAME", help="Your own function of images and labels.")
+    finetune.add_argument("--objective", metavar="FILE.py:NAME", help="Your own subclass of Objective.")
+    add_settings(finetune, FinetuneConfig)
+
+    evaluate = command("evaluate", "Measure checkpoints beside real digits.")
+    evaluate.add_argument("checkpoints", nargs="+", metavar="C", help=f"{CHECKPOINT}.")
+    evaluate.add_argument("--json", action="store_true", help="Print JSON in place of the table.")
+    add_settings(evaluate, SampleSettings, count=EVALUATION_COUNT)
+
+    pretrain = command("pretrain", "Train a base model and the classifiers on MNIST.")
+    pretrain.add_argument("--data", type=path, metavar="DIR", help="A folder of IDX files. [default: download MNIST]")
+    where = pretrain.add_mutually_exclusive_group(required=True)
+    where.add_argument("--out", type=path, metavar="DIR", help="A new folder.")
+    where.add_argument("--resume", type=path, metavar="DIR", help="Go on with an interrupted pretraining.")
+    add_settings(pretrain, PretrainConfig)
+    return parser
+
+
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    args = build_parser().parse_args(argv)
+    if "kind" not in args:
+        return args
+    given = {name: getattr(args, name) for name in args.kind.model_fields if name in args}
+    if "digits" in given:
+        given["digits"] = " ".join(given["digits"])
+    if {"seconds", "iterations"} <= set(given):
+        raise InputError("Give --seconds or --iterations, not both")
+    if getattr(args, "resume", None):
+        extra = [*given, *(name for name in ("checkpoint", "out", "name") if getattr(args, name, None))]
+        if extra:
+            raise InputError(f"--resume keeps the stored settings, so {flag(extra[0])} cannot go with it")
+    args.settings = args.kind(**given)
+    return args
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    try:
+        args = parse(argv)
+        tune_process()
+        from pipeline import commands
+
+        getattr(commands, args.command)(args)
+    except EXPECTED as error:
+        sys.exit(f"legible: {explain(error)}")
+    except KeyboardInterrupt:
+        print("legible: interrupted", file=sys.stderr)
+        sys.exit(130)

@@ -1,0 +1,1 @@
+"""A run on disk, and the queue and worker that execute runs."""

@@ -1,0 +1,152 @@
+"""The fine-tune loop. It owns the clock, the optimiser and saving; the algorithm is an `Objective`."""
+
+import copy
+import os
+import time
+from collections import defaultdict
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from accelerate import Accelerator
+from safetensors.torch import load_file
+from torch import Tensor
+
+from pipeline.diffusion.checkpoint import WEIGHTS
+from pipeline.diffusion.digit_pipeline import DigitPipeline
+from pipeline.diffusion.edm import Denoiser
+from pipeline.evaluation import variety_by_digit
+from pipeline.files import claim_folder
+from pipeline.readers import strokes
+from pipeline.seeds import stream
+from pipeline.settings import FinetuneConfig
+from pipeline.training.grpo import GRPO
+from pipeline.training.learner import Learner, section
+from pipeline.training.objective import Batch, Objective, Task
+from pipeline.training.optimizer import Adam
+from pipeline.training.rewards import Reward, Scorer
+from pipeline.weights import reading, save_tensors
+
+STATE_FILE = "training.safetensors"
+SAVE_SECONDS = 3.0
+
+
+@dataclass(frozen=True)
+class Progress:
+    iteration: int
+    seconds: float
+    images: int  # scored so far
+    metrics: dict[str, float]
+    batch: Batch
+
+
+def finetune(
+    pipe: DigitPipeline,
+    config: FinetuneConfig | None = None,
+    *,
+    reward: Reward | None = None,
+    objective: Callable[[Task], Objective] | None = None,
+    out: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+    should_stop: Callable[[], bool] = lambda: False,
+) -> Generator[Progress, None, None]:
+    """Train `pipe` as the result is iterated, yielding after each iteration.
+
+    However the loop ends, `pipe` and `out` hold the last whole iteration.
+
+    Args:
+        reward: Takes the place of the built-in rewards, except those that `config` sets explicitly.
+        out: A new folder, kept up to date as a pipeline.
+        resume: Go on from what `out` holds. `pipe` must be the model that the run started from.
+        should_stop: Asked between updates.
+    """
+    config = config or FinetuneConfig()
+    trainer = Trainer(pipe, config.with_own_reward() if reward else config, reward, objective or GRPO)
+    folder = None if out is None else Path(out)
+    if folder and not resume:
+        claim_folder(folder)
+        pipe.save_pretrained(folder)
+    elif folder and (folder / STATE_FILE).exists():
+        with reading(folder / STATE_FILE):
+            trainer.restore(load_file(folder / STATE_FILE))
+    pipe.unet = trainer.learner.average
+    return trainer.run(folder, should_stop)
+
+
+class Trainer:
+    def __init__(
+        self, pipe: DigitPipeline, config: FinetuneConfig, reward: Reward | None, objective: Callable[[Task], Objective]
+    ) -> None:
+        self.config, self.accelerator = config, Accelerator()
+        device = self.accelerator.device
+        reference = copy.deepcopy(pipe.unet).float().to(device).requires_grad_(False)
+        self.learner = Learner(copy.deepcopy(reference), self.accelerator, Adam)
+        policy, scorer = Denoiser(self.learner.prepared), Scorer(config, reward)
+        self.objective = objective(Task(config, policy, Denoiser(reference), pipe.scheduler, scorer, device))
+        self.iteration, self.images, self.seconds = 0, 0, 0.0
+
+    def run(self, out: Path | None, should_stop: Callable[[], bool]) -> Generator[Progress, None, None]:
+        last_whole, saved_at = self.state(), self.seconds
+        started = time.monotonic() - self.seconds
+        try:
+            while self.config.share_done(self.iteration, self.seconds) < 1:
+                if not (result := self.iterate(should_stop)):
+                    break
+                batch, metrics = result
+                self.iteration += 1
+                self.images += len(batch.advantages)
+                self.seconds = time.monotonic() - started
+                last_whole = self.state()
+                yield Progress(self.iteration, self.seconds, self.images, metrics, batch)
+                if out and self.seconds - saved_at >= SAVE_SECONDS:
+                    save(last_whole, out)
+                    saved_at = self.seconds
+        finally:
+            self.restore(last_whole)
+            if out:
+                save(last_whole, out)
+
+    def iterate(self, should_stop: Callable[[], bool]) -> tuple[Batch, dict[str, float]] | None:
+        """Nothing here depends on the clock, so a number of iterations repeats a timed run exactly."""
+        generator = stream("finetune", self.config.seed, self.iteration, self.accelerator.process_index)
+        with torch.no_grad():
+            batch = self.objective.collect(generator)
+        logged = defaultdict(list)
+        with torch.enable_grad():
+            for loss in self.objective.losses(batch, generator):
+                if should_stop():
+                    return None
+                self.learner.update(loss.value, self.config.learning_rate)
+                for name, value in loss.metrics.items():
+                    logged[name].append(value.detach())
+        metrics = describe(batch) | {name: torch.stack(values).mean() for name, values in logged.items()}
+        return batch, {name: value.item() for name, value in metrics.items() if value.isfinite()}
+
+    def state(self) -> dict[str, Tensor]:
+        clock = torch.tensor([self.iteration, self.images, self.seconds], dtype=torch.float64)
+        own = {f"objective/{name}": tensor for name, tensor in self.objective.state.items()}
+        return {**self.learner.state(), **own, "clock": clock}
+
+    def restore(self, state: dict[str, Tensor]) -> None:
+        self.learner.load_state(state)
+        own = section(state, "objective")
+        self.objective.state = {name: tensor.to(self.accelerator.device) for name, tensor in own.items()}
+        iteration, images, self.seconds = state["clock"].tolist()
+        self.iteration, self.images = int(iteration), int(images)
+
+
+def save(state: dict[str, Tensor], out: Path) -> None:
+    save_tensors(state, out / STATE_FILE)
+    save_tensors(section(state, "average"), out / WEIGHTS)
+
+
+def describe(batch: Batch) -> dict[str, Tensor]:
+    scores, samples = batch.scores, batch.scores.samples
+    variety = variety_by_digit(strokes.isolation(samples.images, samples.labels), samples.labels)
+    return {
+        "reward": scores.total.mean(),
+        **{f"reward/{name}": part.mean() for name, part in scores.parts.items()},
+        "read": samples.read.mean(),
+        "variety": torch.tensor(list(variety.values())).nanmean(),
+    }

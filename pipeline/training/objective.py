@@ -1,0 +1,58 @@
+"""What differs between RL algorithms: how to collect samples, and what to minimise."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+
+from pipeline.diffusion.edm import Denoiser
+from pipeline.diffusion.schedulers import Scheduler
+from pipeline.settings import FinetuneConfig
+from pipeline.training.rewards import Scorer, Scores
+
+
+@dataclass(frozen=True)
+class Task:
+    """What the fine-tune loop hands to an objective."""
+
+    config: FinetuneConfig
+    policy: Denoiser  # in training
+    reference: Denoiser  # the starting model, frozen
+    scheduler: Scheduler  # the one that users sample with
+    score: Scorer
+    device: torch.device
+
+
+@dataclass(frozen=True)
+class Batch:
+    """An iteration's samples, one group after another."""
+
+    scores: Scores
+    advantages: Tensor
+
+
+@dataclass(frozen=True)
+class Loss:
+    value: Tensor
+    metrics: dict[str, Tensor] = field(default_factory=dict)  # averaged over the iteration, and logged
+
+
+class Objective(ABC):
+    """In each iteration the loop calls `collect`, then takes one gradient step for each item of `losses`.
+
+    Draw all randomness from the generator given, and keep what outlives an iteration in `state`,
+    and a resumed run will end as an unbroken one does.
+    """
+
+    def __init__(self, task: Task) -> None:
+        self.task, self.config = task, task.config
+        self.state: dict[str, Tensor] = {}  # replace its tensors, never change them in place
+
+    @abstractmethod
+    def collect(self, generator: torch.Generator) -> Batch:
+        """Sample and score. Gradients are off."""
+
+    @abstractmethod
+    def losses(self, batch: Batch, generator: torch.Generator) -> Iterator[Loss]: ...

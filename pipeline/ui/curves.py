@@ -1,0 +1,41 @@
+"""A run's metrics as charts."""
+
+from collections.abc import Mapping, Sequence
+
+from pipeline.ui.charts import Chart, Points
+
+Rows = Sequence[Mapping[str, float]]
+
+MAX_POINTS = 240
+CURVES = {
+    "read": ("Read rate", "Share of this iteration's rollouts that Tesseract read as the digit asked for."),
+    "variety": ("Variety", "How unlike each other the rollouts are. 1 is handwriting, and 0 is one image."),
+    "kl": ("KL", "How far a step of the policy has moved from the starting model's, in nats."),
+    "clip_fraction": ("Clip fraction", "Share of steps whose probability had moved too far to be pushed further."),
+}
+
+
+def line(rows: Rows, metric: str) -> Points:
+    return [(row["seconds"], row[metric]) for row in rows if metric in row]
+
+
+def reward_chart(rows: Rows, seconds: float) -> Chart:
+    parts = [metric for metric in (rows[-1] if rows else ()) if metric.startswith("reward/")]
+    lines = {"total": line(rows, "reward"), **{part.removeprefix("reward/"): line(rows, part) for part in parts}}
+    note = "The mean over an iteration's rollouts: the weighted total, and each part before its weight."
+    return Chart("Reward", note, lines, "seconds", (0, seconds), (0, 1))
+
+
+def metric_charts(runs: Mapping[str, Rows], seconds: float = 0) -> list[Chart]:
+    """Each metric, with a line for each run."""
+    return [
+        Chart(
+            title,
+            note,
+            {name: line(rows, metric) for name, rows in runs.items()},
+            "seconds",
+            (0, seconds),
+            (0, 1) if metric in ("read", "variety") else (0,),
+        )
+        for metric, (title, note) in CURVES.items()
+    ]

@@ -1,0 +1,121 @@
+"""The page's layout. Gradio's controls feed static/view.js, and each tab's script draws what they ask for."""
+
+import json
+from importlib.resources import files
+from typing import Any, get_args
+
+import gradio as gr
+
+from pipeline.readers import tesseract
+from pipeline.settings import RECIPES, REWARD_NAMES, FinetuneConfig, Layers, Method, Sampler, SampleSettings, Settings
+from pipeline.ui.api import add_endpoints
+from pipeline.ui.models import MAX_STEPS, Models
+from pipeline.ui.visitors import LIMITS, Host
+from pipeline.ui.web import render
+
+SLIDER = {"minimum": 0, "maximum": 10, "step": 0.5}
+EXPERT = ("group_size", "groups", "learning_rate", "clip", "kl", "anchor", "rarity", "noise", "steps", "seed")
+FIRST_VIEW = {**SampleSettings().model_dump(exclude={"count"}), "digits": "0-9", "sampler": "dpm++"}
+LATEX: Any = [{"left": "$$", "right": "$$", "display": True}, {"left": "$", "right": "$", "display": False}]
+
+
+def described(kind: type[Settings], name: str, **overrides: Any) -> dict[str, Any]:
+    field = kind.model_fields[name]
+    label = name.upper() if name in ("ocr", "kl") else name.replace("_", " ").capitalize()
+    value = FIRST_VIEW[name] if kind is SampleSettings else field.default
+    return {"label": label, "info": field.description, "value": value, "interactive": True, **overrides}
+
+
+def panel(name: str, **values: Any) -> gr.HTML:
+    """templates/NAME.html, brought to life by `mount` in static/NAME.js."""
+    script = f"import(new URL('legible/static/{name}.js', document.baseURI)).then(m => m.mount(element, trigger))"
+    return gr.HTML(render(name, **values), js_on_load=script, apply_default_css=False, elem_classes="legible")
+
+
+def article(name: str) -> None:
+    text = files("pipeline.ui").joinpath("templates", f"{name}.md").read_text(encoding="utf-8")
+    gr.Markdown(text, latex_delimiters=LATEX, elem_classes="article")
+
+
+def build_page(host: Host, models: Models) -> gr.Blocks:
+    with gr.Blocks(title="Legible", analytics_enabled=False, fill_width=True) as page:
+        missing = None if tesseract.executable() else tesseract.INSTALL_HELP
+        header = panel(
+            "header", defaults={**FIRST_VIEW, "before": "base", "after": "tuned"}, slider=SLIDER, missing=missing
+        )
+        view: dict[str, Any] = {}
+        form: dict[str, Any] = {}
+        with gr.Row(elem_id="controls"):
+            slider = described(SampleSettings, "guidance", label="Guidance scale", **SLIDER)
+            view["guidance"] = gr.Slider(**slider, scale=4, min_width=300, elem_id="guidance")
+            view["digits"] = gr.Textbox(**described(SampleSettings, "digits"), scale=2, min_width=140, max_lines=1)
+            view["seed"] = gr.Number(**described(SampleSettings, "seed"), scale=1, min_width=140)
+        with gr.Tabs():
+            with gr.Tab("Before and after"):
+                panel("compare")
+                with gr.Row(elem_id="teach"):
+                    digits = described(FinetuneConfig, "digits", label="Digits to teach", value="5")
+                    form["digits"] = gr.Textbox(**digits, max_lines=1, min_width=150)
+                    seconds = {"value": LIMITS.default_seconds} if host.public else {}
+                    form["seconds"] = gr.Number(**described(FinetuneConfig, "seconds", **seconds), min_width=150)
+                    buttons = [gr.Button("Start a fine-tune", variant="primary", size="lg", elem_id="start")]
+                panel("live")
+            with gr.Tab("Methods"):
+                panel("methods")
+            with gr.Tab("Trade-off"):
+                panel("tradeoff_tab")
+            with gr.Tab("Studio"), gr.Row():
+                with gr.Column(scale=1, min_width=300):
+                    buttons.append(studio_form(form))
+                with gr.Column(scale=3, min_width=300):
+                    panel("studio")
+            with gr.Tab("How it works"), gr.Row():
+                for name in ("guidance", "grpo"):
+                    with gr.Column(min_width=300):
+                        article(name)
+        with gr.Accordion("Sampling settings", open=False), gr.Row():
+            view["method"] = gr.Radio(get_args(Method), **described(SampleSettings, "method"))
+            view["sampler"] = gr.Radio(get_args(Sampler), **described(SampleSettings, "sampler"))
+            view["steps"] = gr.Slider(1, MAX_STEPS, step=1, **described(SampleSettings, "steps"))
+            for name in ("interval_low", "interval_high"):
+                view[name] = gr.Number(**described(SampleSettings, name), step=0.1)
+        connect(header, view, form, buttons)
+        add_endpoints(host, models)
+    return page
+
+
+def studio_form(form: dict[str, Any]) -> gr.Button:
+    form["recipe"] = gr.Radio(list(RECIPES), **described(FinetuneConfig, "recipe"))
+    for name in REWARD_NAMES:
+        low, high = FinetuneConfig.bounds(name) or (0, 1)
+        form[name] = gr.Slider(low, high, step=0.1, **described(FinetuneConfig, name))
+    form["name"] = gr.Textbox(label="Name", info="What to call the run. Optional.", max_lines=1)
+    with gr.Accordion("Expert settings", open=False):
+        form["layers"] = gr.Radio(get_args(Layers), **described(FinetuneConfig, "layers"))
+        for name in EXPERT:
+            default = FinetuneConfig.model_fields[name].default
+            form[name] = gr.Number(
+                **described(FinetuneConfig, name), step=1 if isinstance(default, int) else default / 2
+            )
+    return gr.Button("Start with this reward", variant="primary")
+
+
+def connect(header: gr.HTML, view: dict[str, Any], form: dict[str, Any], buttons: list[gr.Button]) -> None:
+    """All in the browser, so no control waits for the server."""
+
+    def on(event: Any, inputs: Any, outputs: Any, js: str) -> None:
+        event(None, inputs, outputs, js=js, api_visibility="private", show_progress="hidden")
+
+    for name, control in view.items():
+        on(control.change, control, None, f"value => {{ window.legible?.fromControl('{name}', value) }}")
+    on(header.change, None, list(view.values()), f"() => window.legible.toControls({json.dumps(list(view))})")
+    for button in buttons:
+        on(
+            button.click,
+            list(form.values()),
+            None,
+            f"(...v) => {{ window.legible.start({json.dumps(list(form))}, v) }}",
+        )
+    changed = sorted({name for changes in RECIPES.values() for name in changes})
+    presets = {recipe: [getattr(FinetuneConfig(recipe=recipe), name) for name in changed] for recipe in RECIPES}
+    on(form["recipe"].change, form["recipe"], [form[name] for name in changed], f"r => ({json.dumps(presets)})[r]")

@@ -1,0 +1,80 @@
+"""Starting the app."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+import gradio as gr
+from starlette.routing import BaseRoute, Mount
+from starlette.staticfiles import StaticFiles
+
+from pipeline.errors import EXPECTED, InputError
+from pipeline.locations import SHIPPED
+from pipeline.runs.shelf import visitors_shelf
+from pipeline.settings import SampleSettings
+from pipeline.ui import galleries, inspector, studio, tradeoff
+from pipeline.ui.jobs import Priority
+from pipeline.ui.models import Model, Models
+from pipeline.ui.page import FIRST_VIEW, build_page
+from pipeline.ui.visitors import LIMITS, Host, is_loopback
+from pipeline.ui.web import PREFIX, Handler, route
+
+STATIC = Path(__file__).parent / "static"
+EXPIRY_CHECK_SECONDS = 600
+HANDLERS: dict[str, list[Handler]] = {
+    "GET": [
+        *(galleries.frame, galleries.sheets, galleries.reproduce, inspector.inspect, tradeoff.tradeoff),
+        *(studio.checkpoints, studio.watch, studio.snapshots, studio.animation, studio.download, studio.compare),
+    ],
+    "POST": [studio.start, studio.stop, studio.resume, studio.delete],
+}
+
+
+def serve(
+    address: str | None = None, port: int | None = None, share: bool = False, offered: Sequence[str] = ()
+) -> None:
+    address = address or os.environ.get("GRADIO_SERVER_NAME", "127.0.0.1")
+    if port is not None and not 0 < port < 65536:
+        raise InputError(f"port cannot be {port}: it should be from 1 to 65535")
+    host, models = Host(share or "SPACE_ID" in os.environ or not is_loopback(address), offered), Models()
+    routes: list[BaseRoute] = [route(handler, verb, host, models) for verb in HANDLERS for handler in HANDLERS[verb]]
+    routes.append(Mount(f"{PREFIX}/static", StaticFiles(directory=STATIC)))
+
+    @asynccontextmanager
+    async def lifespan(app: object) -> AsyncIterator[None]:
+        task = asyncio.create_task(keep_house(host, models))
+        yield
+        task.cancel()
+
+    page = build_page(host, models)
+    try:
+        page.launch(
+            server_name=address,
+            server_port=port,
+            share=share,
+            ssr_mode=False,
+            theme=gr.themes.Default(primary_hue="orange", neutral_hue="stone"),
+            css_paths=STATIC / "style.css",
+            footer_links=["api"],
+            run_history=False,
+            enable_monitoring=False,
+            max_file_size=1,  # nothing here takes an upload
+            app_kwargs={"routes": routes, "lifespan": lifespan},
+        )
+    except OSError as error:
+        where = f"port {port}" if port else "any of its usual ports"
+        raise InputError(f"Cannot listen on {address} at {where}: it is busy, or not this machine's") from error
+
+
+async def keep_house(host: Host, models: Models) -> None:
+    """Have the first view and the worker ready, then expire visitors' runs."""
+    first = SampleSettings(**FIRST_VIEW).for_gallery()
+    with suppress(*EXPECTED):  # the page will report it
+        await asyncio.gather(*(models.frame(Model.at(n, host.offered[n]), first, Priority.NOW) for n in SHIPPED))
+    host.queue.warm_worker()
+    while True:
+        with suppress(*EXPECTED):
+            await asyncio.to_thread(visitors_shelf().expire, LIMITS.hours_kept * 3600)
+        await asyncio.sleep(EXPIRY_CHECK_SECONDS)

@@ -1,0 +1,45 @@
+// What the visitor is looking at. The controls, the address bar and every tab share it.
+
+const header = document.querySelector("header[data-defaults]");
+const defaults = JSON.parse(header.dataset.defaults);
+export const slider = JSON.parse(header.dataset.slider);
+
+const events = new EventTarget();
+export const announce = (name, detail) => events.dispatchEvent(new CustomEvent(name, { detail }));
+export const listen = (name, listener) => events.addEventListener(name, (event) => listener(event.detail));
+
+export const view = { ...defaults };
+export const linked = new URLSearchParams(location.search);
+assign(Object.fromEntries(linked));
+
+function assign(changes) {
+  for (const [name, value] of Object.entries(changes)) {
+    if (name in defaults) view[name] = typeof defaults[name] === "number" ? Number(value) : value;
+  }
+  view.guidance = Math.min(slider.maximum, Math.max(slider.minimum, view.guidance || 0));
+}
+
+let addressTimer;
+export function change(changes) {
+  const old = JSON.stringify(view);
+  assign(changes);
+  if (JSON.stringify(view) === old) return;
+  announce("view");
+  clearTimeout(addressTimer); // browsers limit how often the address may change
+  addressTimer = setTimeout(() => history.replaceState(null, "", link()), 200);
+}
+
+export function link(overrides = {}) {
+  const url = new URL(location);
+  for (const [name, value] of Object.entries({ ...view, ...overrides })) {
+    if (value === defaults[name]) url.searchParams.delete(name);
+    else url.searchParams.set(name, value);
+  }
+  return url;
+}
+
+// The view's sampling settings, less the one that the slider scrubs through.
+export function settings() {
+  const { before, after, guidance, ...rest } = view;
+  return rest;
+}

@@ -1,0 +1,96 @@
+"""What the page's routes have in common."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from pipeline.errors import EXPECTED, InputError, explain
+from pipeline.evaluation import FIGURES
+from pipeline.frames import data_uri
+from pipeline.settings import SampleSettings
+from pipeline.sheets import outcome
+from pipeline.ui.models import Model, Models
+from pipeline.ui.visitors import Host, Visitor
+
+PREFIX = "/legible"
+TOKEN_HEADER = "x-legible-token"
+
+templates = Environment(
+    loader=PackageLoader("pipeline.ui"), autoescape=True, undefined=StrictUndefined, trim_blocks=True, auto_reload=False
+)
+templates.globals.update(data_uri=data_uri, outcome=outcome, zip=zip, figures=FIGURES)
+
+
+def render(template: str, **values: Any) -> str:
+    return templates.get_template(f"{template}.html").render(**values)
+
+
+@dataclass(frozen=True)
+class Call:
+    visitor: Visitor
+    models: Models
+    query: dict[str, str]
+
+    def __getitem__(self, name: str) -> str:
+        return self.query.get(name, "")
+
+    def model(self, name: str = "checkpoint") -> Model:
+        return self.visitor.model(self[name])
+
+    def index(self, name: str) -> int:
+        if not (self[name].isdecimal() and len(self[name]) < 10):
+            raise InputError(f"{name} should be a whole number")
+        return int(self[name])
+
+    @property
+    def settings(self) -> SampleSettings:
+        """The view on the page."""
+        return SampleSettings(**{k: v for k, v in self.query.items() if k in SampleSettings.model_fields}).for_gallery()
+
+
+Handler = Callable[[Call], Any]
+
+
+def route(handler: Handler, method: str, host: Host, models: Models) -> Route:
+    """Serve `handler` under its name. It returns a Response, or something to send as JSON."""
+
+    async def endpoint(request: Request) -> Response:
+        if TOKEN_HEADER not in request.headers:  # another site's page cannot set one
+            return JSONResponse({"error": f"The {TOKEN_HEADER} header is missing"}, 403)
+        visitor = host.visitor(request.headers, request.headers[TOKEN_HEADER])
+        call = Call(visitor, models, dict(request.query_params))
+        try:
+            if asyncio.iscoroutinefunction(handler):
+                result = await while_connected(request, handler(call))
+            else:
+                result = await run_in_threadpool(handler, call)
+        except EXPECTED as error:
+            return JSONResponse({"error": visitor.redact(explain(error))}, 400)
+        response = result if isinstance(result, Response) else JSONResponse(result)
+        response.headers["cache-control"] = "no-store"
+        return response
+
+    return Route(f"{PREFIX}/{handler.__name__}", endpoint, methods=[method], include_in_schema=False)
+
+
+async def while_connected(request: Request, work: Awaitable[Any]) -> Any:
+    """Give up `work`, and so its place in the job queue, if the browser does."""
+
+    async def disconnection() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+
+    task, watcher = asyncio.ensure_future(work), asyncio.ensure_future(disconnection())
+    try:
+        await asyncio.wait([task, watcher], return_when=asyncio.FIRST_COMPLETED)
+        return task.result() if task.done() else None
+    finally:
+        task.cancel()
+        watcher.cancel()

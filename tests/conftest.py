@@ -1,0 +1,29 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from pipeline import DigitPipeline, SampleSettings
+from pipeline.processes import tune_process
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+os.environ["HF_HUB_OFFLINE"] = "1"
+tune_process()
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("LEGIBLE_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def pipe():
+    return DigitPipeline.from_pretrained("base")
+
+
+@pytest.fixture(scope="session")
+def digits():
+    """Thirty of each from the base model, which stand in for MNIST."""
+    return DigitPipeline.from_pretrained("base").sample(SampleSettings(count=30, seed=11))

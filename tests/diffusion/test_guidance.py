@@ -1,0 +1,65 @@
+import pytest
+import torch
+
+from pipeline import SampleSettings
+from pipeline.diffusion.edm import Denoiser
+from pipeline.diffusion.guidance import Guide
+from pipeline.diffusion.unet import NULL_LABEL
+from pipeline.readers.classifier import shipped_classifier
+
+LABELS = torch.tensor([2, 7, 7])
+X = 2 * torch.randn(3, 1, 28, 28, generator=torch.Generator().manual_seed(0))
+SIGMA = torch.tensor(2.0)
+
+
+def guided(pipe, sigma=SIGMA, **settings):
+    return Guide(Denoiser(pipe.unet), LABELS, SampleSettings(**settings))(X, sigma)
+
+
+@pytest.mark.parametrize("w", [0, 1e-6, 1, 1 + 1e-6, 3.5])
+def test_classifier_free_is_the_line_through_unconditional_and_conditional(pipe, w):
+    conditional, unconditional = (Denoiser(pipe.unet)(X, SIGMA, c) for c in (LABELS, torch.full((3,), NULL_LABEL)))
+    assert (conditional - unconditional).abs().max() > 0.1
+    assert torch.allclose(guided(pipe, guidance=w), (1 - w) * unconditional + w * conditional, atol=1e-4)
+
+
+@pytest.mark.parametrize(("sigma", "w"), [(0.5, 1), (2.0, 6), (5.0, 1)])
+def test_interval_guides_only_inside(pipe, sigma, w):
+    sigma = torch.tensor(sigma)
+    inside = guided(pipe, sigma, method="interval", guidance=6, interval_low=1, interval_high=3)
+    assert torch.equal(inside, guided(pipe, sigma, guidance=w))
+
+
+def test_projected_keeps_only_the_orthogonal_part(pipe):
+    conditional = guided(pipe, guidance=1).flatten(1)
+    full, projected = (
+        guided(pipe, method=m, guidance=6).flatten(1) - conditional for m in ("classifier-free", "projected")
+    )
+    assert torch.cosine_similarity(projected, conditional).abs().max() < 1e-3
+    assert torch.cosine_similarity(full - projected, conditional).abs().min() > 0.999
+
+
+@pytest.mark.parametrize("w", [1, 4])
+def test_classifier_guidance_with_an_exact_classifier_equals_classifier_free(w):
+    """Ten point masses: their posterior, and so both denoisers, are known."""
+    points = 0.05 * torch.randn(10, 784, generator=torch.Generator().manual_seed(1))
+
+    def logits(x, sigma):
+        return -(x.flatten(1)[:, None] - points).square().sum(2) / (2 * sigma**2)
+
+    def denoiser(x, sigma, labels):
+        unconditional = logits(x, sigma).softmax(1) @ points
+        return torch.where(labels[:, None] == NULL_LABEL, unconditional, points[labels % 10]).view_as(x)
+
+    by_gradient, by_difference = (
+        Guide(denoiser, LABELS, SampleSettings(method=method, guidance=w), logits)(X, SIGMA)
+        for method in ("classifier", "classifier-free")
+    )
+    assert torch.allclose(by_gradient, by_difference, atol=1e-4)
+
+
+@pytest.mark.parametrize("method", ["classifier-free", "classifier", "interval", "projected"])
+def test_each_method_writes_the_digit_asked_for(pipe, method):
+    settings = SampleSettings(method=method, guidance=4, count=5)
+    judged = shipped_classifier("judge")(pipe.sample(settings)).argmax(1)
+    assert (judged == torch.tensor(settings.labels)).float().mean() >= 0.94

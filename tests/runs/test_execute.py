@@ -1,0 +1,121 @@
+import errno
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from pipeline import DigitPipeline, FinetuneConfig, LegibleError
+from pipeline.diffusion.checkpoint import WEIGHTS
+from pipeline.readers import tesseract
+from pipeline.runs.execute import execute
+from pipeline.runs.run import METRICS, RECORD, Run, new_id
+from pipeline.training import finetune
+from tests.support import QUICK
+
+
+@pytest.fixture
+def create(tmp_path, pipe):
+    def create(name="run", **settings):
+        run = Run(tmp_path / name)
+        run.create(new_id(), pipe, FinetuneConfig(**{**QUICK, "iterations": 4, **settings}), "base").release()
+        return run
+
+    return create
+
+
+def weights(run):
+    DigitPipeline.from_pretrained(run.folder)
+    return (run.folder / WEIGHTS).read_bytes()
+
+
+def test_a_run_records_what_it_did(create):
+    run = create()
+    execute(run)
+    record, group = run.record(), run.group()
+    assert (record.status, record.format, record.versions["tesseract"]) == ("finished", 1, tesseract.version())
+    assert {"reward/ocr", "reward/classifier", "read", "variety", "kl", "clip_fraction"} <= set(run.latest())
+    assert [row["iteration"] for row in run.metrics(limit=2)] == [2, 4]
+    assert group["advantages"] == sorted(group["advantages"], reverse=True)
+    assert sum(group["advantages"]) == pytest.approx(0, abs=1e-4)
+    first, *_, last = run.snapshots()
+    assert (first["iteration"], last["iteration"]) == (0, 4)
+    assert first["pixels"] != last["pixels"]
+    assert set(run.verdict().after.rewards) == {"ocr", "classifier"}
+
+
+def test_the_verdict_flags_no_safeguards_and_passes_the_default(create):
+    full = {name: FinetuneConfig.model_fields[name].default for name in QUICK if name != "digits"}
+    careful, reckless = (create(name, recipe=name, iterations=40, **full) for name in ("grpo", "no-safeguards"))
+    execute(careful)
+    execute(reckless)
+    assert careful.verdict().faults == []
+    assert any(word in reckless.verdict().summary for word in ("collapsed", "dirtied"))
+
+
+def test_a_full_disk_keeps_the_last_save_and_the_run_resumes(create, monkeypatch):
+    run, unbroken, saved = create(), create("unbroken"), []
+
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    def fill_the_disk(progress):
+        if progress.iteration == 3:
+            saved.append(weights(run))
+            patch.setattr(os, "fsync", full)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(finetune, "SAVE_SECONDS", 0)
+        with pytest.raises(OSError, match="No space left"):
+            execute(run, on_progress=fill_the_disk)
+    assert run.record().status == "interrupted"
+    assert [weights(run)] == saved
+    assert not list(run.folder.rglob(".partial*"))
+    with (run.folder / METRICS).open("a") as log:
+        log.write('{"iteration": 4, "sec')
+
+    run.reopen().release()
+    execute(run)
+    execute(unbroken)
+    assert weights(run) == weights(unbroken)
+    assert [row["iteration"] for row in run.metrics()] == [1, 2, 3, 4]
+
+
+def test_tesseract_dying_fails_the_run_and_is_not_a_reward_of_zero(create, monkeypatch):
+    run, read = create(), tesseract.Engine.read
+
+    def die_and_read(engine, pages):
+        engine.process.kill()
+        return read(engine, pages)
+
+    with monkeypatch.context() as patch, pytest.raises(LegibleError):
+        execute(run, on_progress=lambda _: patch.setattr(tesseract.Engine, "read", die_and_read))
+    assert (run.record().status, len(run.metrics())) == ("failed", 1)
+    assert "Tesseract stopped unexpectedly" in run.record().message
+    assert weights(run) != weights(Run(run.folder / "start"))
+
+
+def test_a_run_that_is_held_cannot_be_resumed_twice(create):
+    run = create()
+    lock = run.reopen()
+    assert run.record().status == "queued"
+    with pytest.raises(LegibleError, match="still going"):
+        run.reopen()
+    lock.release()
+    assert run.record().status == "interrupted"
+
+
+def test_a_newer_format_is_refused(create):
+    run = create()
+    (run.folder / RECORD).write_text(json.dumps({"format": 2}))
+    with pytest.raises(LegibleError, match="upgrade Legible"):
+        run.record()
+
+
+def test_format_1_still_opens():
+    """Written by the first release. Never regenerate it."""
+    run = Run(Path(__file__).parent / "format-1")
+    assert (run.record().status, run.record().config.digits, run.latest()["iteration"]) == ("finished", (5,), 2)
+    assert run.verdict().after.report.count == 300
+    assert len(run.snapshots()[0]["texts"]) == 20
+    assert len(run.group()["rewards"]) == 4

@@ -1,0 +1,119 @@
+import json
+import shlex
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from pipeline import DigitPipeline
+from pipeline.cli import main
+from pipeline.diffusion.checkpoint import WEIGHTS
+from pipeline.runs.run import Run
+from pipeline.runs.shelf import local_shelf
+from tests.support import QUICK_FLAGS, wait_until
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def legible(line):
+    main(shlex.split(line))
+
+
+def test_sample_writes_the_images_of_the_python_call(pipe):
+    legible(
+        "sample --digits 3 5 --count 2 --seed 4 --guidance 3 --method projected --sampler heun --steps 5 --out 'é t/x.npz'"
+    )
+    options = {"guidance_method": "projected", "sampler": "heun"}
+    expected = pipe([3, 3, 5, 5], 3, 5, torch.Generator().manual_seed(4), **options).images
+    with np.load("é t/x.npz") as saved:
+        assert saved["labels"].tolist() == [3, 3, 5, 5]
+        assert saved["images"].dtype == np.uint8
+        assert np.array_equal(saved["images"], np.stack(expected))
+
+
+def test_sample_writes_a_sheet_with_marks():
+    legible("sample --checkpoint tuned --out x.png")
+    with Image.open("x.png") as sheet:
+        assert (0x4A, 0xDE, 0x80) in {colour for _, colour in sheet.getcolors(10_000)}
+
+
+def test_evaluate_sets_checkpoints_beside_real_digits(capsys):
+    legible("evaluate base tuned --digits 58 --count 20")
+    table = capsys.readouterr().out
+    assert all(word in table for word in ("real digits", "read 8", "precision", "recall", "distance", "haze"))
+    legible("evaluate tuned --digits 5 --count 20 --json")
+    result = json.loads(capsys.readouterr().out)
+    assert result["checkpoints"]["tuned"]["read"]["value"] > result["real"]["read"]["value"]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("sample --digits x --out a.png", "digits cannot be 'x'"),
+        ("sample --guidance nan --out a.png", "guidance cannot be 'nan'"),
+        ("sample --count -3 --out a.png", "count cannot be '-3'"),
+        ("sample --count 9999 --out a.png", "at most 2500"),
+        ("sample --out a.jpg", ".png or .npz"),
+        ("sample --out ''", "empty"),
+        ("sample --out mine.png", "already exists"),
+        ("sample --out mine.png/a.png", "mine.png"),
+        ("sample --checkpoint nowhere --out a.png", "No checkpoint at 'nowhere'"),
+        ("sample --checkpoint . --out a.png", "not a Legible checkpoint"),
+        ("sample", "required: --out"),
+        ("evaluate base --count 1", "more than 3"),
+        ("finetune --out .", "already exists"),
+        ("finetune --seconds 5 --iterations 5", "not both"),
+        ("finetune --seconds 1e99", "seconds cannot be"),
+        ("finetune --ocr 0 --classifier 0", "nothing to learn"),
+        ("finetune --reward none.py:f", "existing file"),
+        ("finetune --resume .", "not a run"),
+        ("finetune --resume . --seed 3", "--seed cannot go with it"),
+        ("app --port 99999", "port cannot be"),
+    ],
+)
+def test_bad_input_gets_one_line_and_nothing_is_lost(tmp_path, line, cause):
+    (tmp_path / "mine.png").write_text("mine")
+    with pytest.raises(SystemExit, match=f"^legible: [^\n]*{cause}[^\n]*$"):
+        legible(line)
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("mine.png", "mine")]
+
+
+def test_a_timed_run_is_listed_and_its_command_repeats_it_exactly(tmp_path, capsys):
+    legible(f"finetune --seconds 1 --seed 5 --out 'my rün' {QUICK_FLAGS}")
+    assert "fresh samples" in capsys.readouterr().out
+    (run,) = local_shelf().runs().values()
+    assert run.record().status == "finished"
+    assert run.latest()["seconds"] >= 1
+    legible(run.command().removeprefix("legible") + " --out again")
+    assert (tmp_path / "again" / WEIGHTS).read_bytes() == (tmp_path / "my rün" / WEIGHTS).read_bytes()
+
+
+def test_ctrl_c_stops_and_resuming_needs_the_users_reward_again(tmp_path):
+    (tmp_path / "mine.py").write_text("def ink(images, labels):\n    return images.float().mean((1, 2))\n")
+    line = f"finetune --iterations 25 --reward mine.py:ink {QUICK_FLAGS} --out"
+    command = [sys.executable, "-m", "pipeline", *shlex.split(line), "run"]
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    run = Run(tmp_path / "run")
+    wait_until(lambda: run.group())
+    process.send_signal(signal.SIGINT)
+    said = process.communicate()[0]
+    assert process.returncode == 0
+    assert "legible finetune --resume run --reward mine.py:ink" in said
+    assert "Traceback" not in said
+    DigitPipeline.from_pretrained(run.folder)
+
+    with pytest.raises(SystemExit, match=r"used --reward mine\.py:ink; pass it again"):
+        legible("finetune --resume run")
+    legible("finetune --resume run --reward mine.py:ink")
+    legible(f"{line} unbroken")
+    assert (run.folder / WEIGHTS).read_bytes() == (tmp_path / "unbroken" / WEIGHTS).read_bytes()
+    assert [row["iteration"] for row in run.metrics()] == list(range(1, 26))
+    with pytest.raises(SystemExit, match="has finished"):
+        legible("finetune --resume run --reward mine.py:ink")

@@ -1,0 +1,88 @@
+import copy
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pipeline import FinetuneConfig
+from pipeline.diffusion.edm import Denoiser
+from pipeline.training.grpo import GRPO, clipped_surrogate
+from pipeline.training.objective import Task
+from pipeline.training.rewards import Samples, Scorer
+from pipeline.training.rollouts import group_advantages, roll_out
+from pipeline.training.safeguards import Anchors, rarity
+
+
+def task_for(pipe, reward=None, **settings):
+    config = FinetuneConfig(digits="35", groups=4, **settings)
+    scorer = Scorer(config.with_own_reward() if reward else config, reward)
+    return Task(config, Denoiser(pipe.unet), Denoiser(copy.deepcopy(pipe.unet)), pipe.scheduler, scorer, pipe.device)
+
+
+def first_loss(task):
+    objective, generator = GRPO(task), torch.Generator().manual_seed(0)
+    with torch.no_grad():
+        batch = objective.collect(generator)
+    return next(objective.losses(batch, generator))
+
+
+def test_the_ratio_is_one_and_the_kl_zero_before_an_update(pipe):
+    metrics = first_loss(task_for(pipe)).metrics
+    assert metrics["ratio_change"] < 1e-3
+    assert metrics["clip_fraction"] == 0
+    assert metrics["kl"] < 1e-6
+
+
+@torch.no_grad()
+def test_actions_were_drawn_from_the_gaussian_that_scores_them(pipe):
+    task = task_for(pipe)
+    rollouts, _ = roll_out(task, torch.full((32,), 5), torch.Generator().manual_seed(0))
+    transition = rollouts.transition(rollouts.conditional, task.config.noise)
+    z = (rollouts.next_x - transition.mean) / transition.std
+    assert z.mean((0, 2, 3, 4)).abs().max() < 0.02
+    assert (z.std((0, 2, 3, 4)) - 1).abs().max() < 0.02
+    assert (z * (rollouts.conditional - rollouts.previous)).mean((0, 2, 3, 4)).abs().max() < 0.01
+    assert torch.equal(rollouts.x[0, 0], rollouts.x[1, 0]), "a group shares its first noise"
+    assert not torch.equal(rollouts.x[0, 0], rollouts.x[-1, 0])
+
+
+@pytest.mark.parametrize(
+    ("ratio", "advantage", "gradient"), [(1.3, 2, 0), (0.7, -2, 0), (1.1, 2, -2), (0.7, 2, -2), (1.3, -2, 2)]
+)
+def test_the_clip_zeroes_the_gradient_only_in_the_direction_already_taken(ratio, advantage, gradient):
+    ratio = torch.tensor(ratio, requires_grad=True)
+    clipped_surrogate(ratio, torch.tensor(advantage), clip=0.2).backward()
+    assert ratio.grad == gradient
+
+
+def test_equal_rewards_give_a_finite_zero_gradient(pipe):
+    task = task_for(pipe, lambda images, labels: labels * 0.1, kl=0, anchor=0, rarity=0)
+    first_loss(task).value.backward()
+    gradients = torch.cat([p.grad.flatten() for p in pipe.unet.parameters() if p.requires_grad])
+    assert len(gradients) > 0
+    assert not gradients.any()
+
+
+@given(st.integers(2, 16), st.integers(0, 99), st.floats(0.1, 100))
+def test_advantages_ignore_each_groups_level_and_the_rewards_scale(size, seed, scale):
+    rewards = torch.rand(5 * size, dtype=torch.float64, generator=torch.Generator().manual_seed(seed))
+    advantages = group_advantages(rewards, size)
+    shifted = scale * rewards + torch.arange(5).repeat_interleave(size)
+    assert torch.allclose(group_advantages(shifted, size), advantages, atol=1e-4)
+    assert advantages.view(5, size).mean(1).abs().max() < 1e-5
+    assert advantages.std().item() == pytest.approx(1, abs=1e-4)
+
+
+def test_a_repeated_glyph_is_less_rare_than_any_other(digits):
+    samples = Samples(torch.cat([digits[150:151].expand(4, 28, 28), digits[151:170]]), torch.full((23,), 5))
+    bonus = rarity(samples, samples)
+    assert bonus[:4].max() < bonus[4:].min()
+
+
+@pytest.mark.parametrize(("label", "held"), [(10, True), (7, True), (3, False)])
+def test_anchors_hold_the_null_label_and_untaught_digits(pipe, label, held):
+    anchors = Anchors(task_for(pipe))
+    pipe.unet.embed_label.weight.data[label] += 1
+    loss = anchors.loss(anchors.examples[:100], torch.full((100,), 5), torch.Generator().manual_seed(0))
+    assert (loss > 1e-3) == held
