@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup run test benchmark
+.PHONY: setup run test test-gpu benchmark
 
 setup: .venv/.installed
 	@sh scripts/install-program.sh tesseract
@@ -15,6 +15,9 @@ test: setup .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest
+
+test-gpu: setup .venv/.installed-dev
+	$(BIN)/pytest -rs -s tests/test_gpu.py
 
 benchmark: setup .venv/.installed-dev
 	@sh scripts/install-program.sh chromium

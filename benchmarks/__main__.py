@@ -19,9 +19,8 @@ def main() -> None:
     if unknown := set(parts) - set(PARTS):
         parser.error(f"there is no part called {unknown.pop()}")
     tune_process()
-    print(
-        f"{platform.system()} {platform.machine()}, {core_count()} cores\n\n| what | measured | against |\n| --- | --- | --- |"
-    )
+    print(f"{platform.system()} {platform.machine()}, {core_count()} cores\n")
+    print("| what | measured | against |\n| --- | --- | --- |")
     for part in parts:
         with tempfile.TemporaryDirectory() as home:
             os.environ["LEGIBLE_HOME"] = home

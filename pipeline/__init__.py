@@ -26,8 +26,6 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("ModelMixin", "SchedulerMixin"):  # diffusers looks for these in the package that a checkpoint names
-        return getattr(import_module("diffusers"), name)
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,8 +1,9 @@
-"""The `legible` command's arguments. What each command does is in commands.py, imported late since it needs torch."""
+"""The `legible` command's arguments. What each command does is in commands/, imported late since it needs torch."""
 
 import argparse
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, NoReturn, get_args, get_origin
 
@@ -19,6 +20,7 @@ from pipeline.settings import (
     format_digits,
 )
 
+DEVICES = ("auto", "cpu", "cuda", "mps")
 CHECKPOINT = "base, tuned, a run's folder, a saved pipeline's folder or a Hub id"
 
 
@@ -94,6 +96,27 @@ def build_parser() -> Parser:
     where.add_argument("--out", type=path, metavar="DIR", help="A new folder.")
     where.add_argument("--resume", type=path, metavar="DIR", help="Go on with an interrupted pretraining.")
     add_settings(pretrain, PretrainConfig)
+
+    export = command("export", "Write a folder that diffusers opens without Legible.")
+    export.add_argument("checkpoint", metavar="C", help=f"{CHECKPOINT}.")
+    export.add_argument("--out", type=path, metavar="DIR", help="A new folder.")
+    export.add_argument("--push", metavar="USER/MODEL", help="Upload it to the Hub.")
+
+    deploy = command("deploy", "Create or update a Hugging Face Space.")
+    deploy.add_argument("space", metavar="USER/SPACE")
+    deploy.add_argument("--hardware", help="Such as cpu-basic. [default: ZeroGPU, or what the Space already has]")
+    deploy.add_argument(
+        "--dry-run", type=path, metavar="DIR", help="Write the files to a new folder, and upload nothing."
+    )
+
+    for uploads in (export, deploy):
+        uploads.add_argument("--private", action="store_true", help="Make the new repository private.")
+    for computes in (app, sample, finetune, evaluate, pretrain):
+        computes.add_argument(
+            "--device", choices=DEVICES, default="auto", help="auto is CUDA if there is any, else the CPU."
+        )
+    for trains in (finetune, pretrain):
+        trains.add_argument("--log-with", metavar="TRACKER", help="One of accelerate's, such as tensorboard or wandb.")
     return parser
 
 
@@ -118,9 +141,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     try:
         args = parse(argv)
         tune_process()
-        from pipeline import commands
-
-        getattr(commands, args.command)(args)
+        import_module(f"pipeline.commands.{args.command}").main(args)
     except EXPECTED as error:
         sys.exit(f"legible: {explain(error)}")
     except KeyboardInterrupt:

@@ -5,7 +5,10 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-CHECKPOINTS = Path(__file__).resolve().parent.parent / "checkpoints"
+PACKAGE = Path(__file__).resolve().parent
+# A wheel carries inside the package what a checkout has beside it.
+BUNDLE = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parent
+CHECKPOINTS = BUNDLE / "checkpoints"
 SHIPPED = ("base", "tuned")
 
 

@@ -8,14 +8,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from pipeline.errors import InputError
+from pipeline.options import ALL_DIGITS, Method, Options, Sampler
 
-ALL_DIGITS = tuple(range(10))
 GALLERY_SIZE = 20
 MAX_TRANSITIONS = 65_536
 EVALUATION_COUNT = 200
 
-Sampler = Literal["dpm++", "euler", "heun", "stochastic"]
-Method = Literal["classifier-free", "classifier", "interval", "projected"]
 Layers = Literal["shape", "all"]
 Recipe = Literal["grpo", "no-safeguards"]
 
@@ -84,13 +82,20 @@ class SampleSettings(Settings):
     digits: DigitSet = Field(ALL_DIGITS, description="Which digits to write: 5, 035 or 0-9.")
     count: int = Field(4, ge=1, le=20_000, description="Samples of each digit.")
     guidance: float = Field(
-        2.0, ge=0, le=30, description="0 ignores the digit asked for, 1 follows it, and more exaggerates it."
+        Options.guidance,
+        ge=0,
+        le=30,
+        description="0 ignores the digit asked for, 1 follows it, and more exaggerates it.",
     )
-    method: Method = Field("classifier-free", description="How the model is steered towards the digit.")
-    interval_low: float = Field(0.3, ge=0, le=100, description="The interval method guides from this noise level σ.")
-    interval_high: float = Field(3.0, ge=0, le=100, description="The interval method guides up to this noise level σ.")
+    method: Method = Field(Options.method, description="How the model is steered towards the digit.")
+    interval_low: float = Field(
+        Options.interval_low, ge=0, le=100, description="The interval method guides from this noise level σ."
+    )
+    interval_high: float = Field(
+        Options.interval_high, ge=0, le=100, description="The interval method guides up to this noise level σ."
+    )
     sampler: Sampler | None = Field(None, description="The solver. By default the checkpoint's own, which is dpm++.")
-    steps: int = Field(8, ge=1, le=200, description="Denoising steps from noise to image.")
+    steps: int = Field(Options.steps, ge=1, le=200, description="Denoising steps from noise to image.")
     seed: int = Field(0, ge=0, le=2**32 - 1, description="Picks the starting noise.")
 
     @model_validator(mode="after")
@@ -102,6 +107,10 @@ class SampleSettings(Settings):
     @property
     def labels(self) -> list[int]:
         return [digit for digit in self.digits for _ in range(self.count)]
+
+    @property
+    def options(self) -> Options:
+        return Options(**self.model_dump(exclude={"digits", "count", "seed"}))
 
     def for_gallery(self) -> Self:
         return self.replace(count=math.ceil(GALLERY_SIZE / len(self.digits)))

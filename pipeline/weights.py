@@ -1,5 +1,6 @@
 """Safetensors: loading from any thread, and saving in one step."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +19,8 @@ Model = TypeVar("Model", bound=ModelMixin)
 
 # While diffusers loads a model it patches torch for the whole process, so loads take turns.
 _lock = threading.RLock()
+if hasattr(os, "register_at_fork"):  # nor may ZeroGPU fork in the middle of one
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
 @contextmanager

@@ -3,11 +3,13 @@ import shlex
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from PIL import Image
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from pipeline import DigitPipeline
 from pipeline.cli import main
@@ -28,7 +30,8 @@ def legible(line):
 
 def test_sample_writes_the_images_of_the_python_call(pipe):
     legible(
-        "sample --digits 3 5 --count 2 --seed 4 --guidance 3 --method projected --sampler heun --steps 5 --out 'é t/x.npz'"
+        "sample --digits 3 5 --count 2 --seed 4 --guidance 3 "
+        "--method projected --sampler heun --steps 5 --out 'é t/x.npz'"
     )
     options = {"guidance_method": "projected", "sampler": "heun"}
     expected = pipe([3, 3, 5, 5], 3, 5, torch.Generator().manual_seed(4), **options).images
@@ -75,10 +78,16 @@ def test_evaluate_sets_checkpoints_beside_real_digits(capsys):
         ("finetune --reward none.py:f", "existing file"),
         ("finetune --resume .", "not a run"),
         ("finetune --resume . --seed 3", "--seed cannot go with it"),
+        ("sample --device mps --out a.png", "no mps device"),
+        ("finetune --log-with abacus", "not installed"),
+        ("export base", "--out, --push or both"),
+        ("deploy legible", "USER/NAME"),
+        ("deploy a/b --hardware abacus", "cpu-basic"),
         ("app --port 99999", "port cannot be"),
     ],
 )
-def test_bad_input_gets_one_line_and_nothing_is_lost(tmp_path, line, cause):
+def test_bad_input_gets_one_line_and_nothing_is_lost(tmp_path, monkeypatch, line, cause):
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
     (tmp_path / "mine.png").write_text("mine")
     with pytest.raises(SystemExit, match=f"^legible: [^\n]*{cause}[^\n]*$"):
         legible(line)
@@ -117,3 +126,9 @@ def test_ctrl_c_stops_and_resuming_needs_the_users_reward_again(tmp_path):
     assert [row["iteration"] for row in run.metrics()] == list(range(1, 26))
     with pytest.raises(SystemExit, match="has finished"):
         legible("finetune --resume run --reward mine.py:ink")
+
+
+def test_training_logs_to_a_tracker():
+    legible(f"finetune --iterations 3 --log-with tensorboard --out run {QUICK_FLAGS}")
+    logged = EventAccumulator("run/logs/legible").Reload().Scalars("reward")
+    assert [event.value for event in logged] == pytest.approx([row["reward"] for row in Run(Path("run")).metrics()])

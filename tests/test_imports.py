@@ -7,7 +7,16 @@ import pytest
 
 PACKAGE = Path(__file__).parents[1] / "pipeline"
 # A part may import only from those before it. Whatever is not listed is shared plumbing, and comes first.
-LAYERS = [{"diffusion", "readers"}, {"evaluation"}, {"training"}, {"runs"}, {"ui"}, {"commands"}, {"cli"}, {"__main__"}]
+LAYERS = [
+    {"diffusion", "readers"},
+    {"evaluation"},
+    {"training"},
+    {"runs"},
+    {"ui", "publish"},
+    {"commands"},
+    {"cli"},
+    {"__main__"},
+]
 
 
 def layer(part):

@@ -1,20 +1,22 @@
-"""Finding a checkpoint, and checking it before diffusers acts on what it names."""
+"""Finding a checkpoint, and checking that it is ours."""
 
 import json
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from huggingface_hub import snapshot_download
 
-from pipeline.diffusion.schedulers import SAMPLERS
+from pipeline.diffusion.schedulers import SAMPLERS, Scheduler
 from pipeline.diffusion.unet import DigitUNet
 from pipeline.errors import InputError
 from pipeline.locations import CHECKPOINTS, SHIPPED
 
 FORMAT = 1
 FORMAT_KEY = "_legible_format"
+EXPORTED_MODULE = "legible_digits"
 INDEX = "model_index.json"
 WEIGHTS = "unet/diffusion_pytorch_model.safetensors"
 FILES = (INDEX, "unet/config.json", WEIGHTS, "scheduler/scheduler_config.json")
@@ -45,17 +47,22 @@ def locate(name: str | os.PathLike[str], **hub_options: Any) -> Path:
         raise InputError(f"'{name}' is not a folder, and the Hub did not supply it ({type(error).__name__})") from error
 
 
-def check(folder: Path) -> None:
-    """diffusers imports whatever an index names, so only our own components may appear in one."""
+def check(folder: Path) -> type[Scheduler]:
+    """Refuse what is not ours, and return the kind of scheduler that the folder holds."""
     for file in FILES:
         if not (folder / file).is_file():
             raise InputError(f"{folder} is not a Legible checkpoint: it has no {file}")
     index = json.loads((folder / INDEX).read_bytes())
-    if not isinstance(index, dict) or index.get("_class_name") != "DigitPipeline" or FORMAT_KEY not in index:
+    if not isinstance(index, dict) or FORMAT_KEY not in index:
         raise InputError(f"{folder} is not a Legible checkpoint: its {INDEX} describes something else")
     if index[FORMAT_KEY] != FORMAT:
         raise InputError(f"{folder} has format {index[FORMAT_KEY]!r} and this version reads {FORMAT}; upgrade Legible")
-    allowed = {"unet": [public_name(DigitUNet)], "scheduler": [public_name(kind) for kind in SAMPLERS.values()]}
-    for component in {*allowed, *(key for key in index if not key.startswith("_"))}:
-        if index.get(component) not in allowed.get(component, []):
-            raise InputError(f"{folder} names {index.get(component)!r} as its {component}, which Legible does not load")
+
+    def kind_of(component: str, kinds: Iterable[type]) -> Any:
+        for kind in kinds:
+            if index.get(component) in (public_name(kind), [EXPORTED_MODULE, kind.__name__]):
+                return kind
+        raise InputError(f"{folder} names {index.get(component)!r} as its {component}, which Legible does not load")
+
+    kind_of("unet", [DigitUNet])
+    return kind_of("scheduler", SAMPLERS.values())

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from pipeline.diffusion.noisy_classifier import shipped_logits
 from pipeline.diffusion.unet import NULL_LABEL
-from pipeline.settings import SampleSettings
+from pipeline.errors import InputError
+from pipeline.options import Options
 
 
 @dataclass(frozen=True)
@@ -17,11 +17,11 @@ class Guide:
 
     denoiser: Callable[[Tensor, Tensor, Tensor], Tensor]
     labels: Tensor
-    settings: SampleSettings
-    classifier: Callable[[Tensor, Tensor], Tensor] = shipped_logits
+    options: Options
+    classifier: Callable[[Tensor, Tensor], Tensor] | None = None  # logits from x and σ
 
     def __call__(self, x: Tensor, sigma: Tensor) -> Tensor:
-        return METHODS[self.settings.method](self, x, sigma, self.settings.guidance)
+        return METHODS[self.options.method](self, x, sigma, self.options.guidance)
 
     def conditional(self, x: Tensor, sigma: Tensor) -> Tensor:
         return self.denoiser(x, sigma, self.labels)
@@ -45,6 +45,8 @@ def classifier_free(guide: Guide, x: Tensor, sigma: Tensor, w: float) -> Tensor:
 
 def classifier(guide: Guide, x: Tensor, sigma: Tensor, w: float) -> Tensor:
     """D = D_∅ + wσ²∇ₓ log p(c | x, σ). Dhariwal and Nichol 2021."""
+    if guide.classifier is None:
+        raise InputError("Classifier guidance needs the noisy classifier, which comes with Legible")
     with torch.inference_mode(False), torch.enable_grad():
         probe = x.detach().clone().requires_grad_()
         log_p = guide.classifier(probe, sigma.clone()).log_softmax(1).gather(1, guide.labels[:, None].clone())
@@ -54,7 +56,7 @@ def classifier(guide: Guide, x: Tensor, sigma: Tensor, w: float) -> Tensor:
 
 def interval(guide: Guide, x: Tensor, sigma: Tensor, w: float) -> Tensor:
     """Classifier-free inside a range of σ, and D_c outside it. Kynkäänniemi et al. 2024."""
-    inside = guide.settings.interval_low <= sigma <= guide.settings.interval_high
+    inside = guide.options.interval_low <= sigma <= guide.options.interval_high
     return classifier_free(guide, x, sigma, w if inside else 1)
 
 

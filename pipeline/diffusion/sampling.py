@@ -42,7 +42,7 @@ def denoising_steps(
         c = Preconditioning.at(sigma, scheduler.config["sigma_data"])
         raw = (denoised - c.c_skip * x) / c.c_out
         scheduler.scale_model_input(x, timestep)  # they warn unless this precedes each step
-        next_x = scheduler.step(raw, timestep, x, generator=generator, return_dict=False)[0]  # type: ignore[arg-type]
+        next_x = scheduler.step(raw, timestep, x, generator=generator, return_dict=False)[0]
         step = Step(timestep, sigma, x, denoised, next_sigma, next_x)
         yield step
         x = step.next_x

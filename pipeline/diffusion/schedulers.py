@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 from diffusers.configuration_utils import register_to_config
@@ -14,7 +14,7 @@ from torch import Tensor
 
 from pipeline.diffusion.edm import SIGMA_DATA
 
-Scheduler = EDMEulerScheduler | EDMDPMSolverMultistepScheduler
+Scheduler: TypeAlias = EDMEulerScheduler | EDMDPMSolverMultistepScheduler
 
 
 class EDMHeunScheduler(EDMEulerScheduler):
@@ -28,7 +28,7 @@ class EDMHeunScheduler(EDMEulerScheduler):
         self.sigmas: Tensor = self.sigmas.repeat_interleave(2)[1:-1]
         self.timesteps: Tensor = self.timesteps.repeat_interleave(2)[1:]
 
-    def step(  # type: ignore[override]
+    def step(
         self, model_output: Tensor, timestep: Tensor, sample: Tensor, generator: Any = None, return_dict: bool = True
     ) -> SchedulerOutput | tuple[Tensor]:
         if self.step_index is None:
@@ -97,7 +97,7 @@ class EDMStochasticScheduler(EDMEulerScheduler):
         last, this = self.sigmas[i - 1 : i + 2].log().diff()
         return 1 + this / (2 * last)
 
-    def step(  # type: ignore[override]
+    def step(
         self, model_output: Tensor, timestep: Tensor, sample: Tensor, generator: Any = None, return_dict: bool = True
     ) -> SchedulerOutput | tuple[Tensor]:
         if self.step_index is None:

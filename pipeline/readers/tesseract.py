@@ -62,7 +62,7 @@ class Engine:
         self.log = self.folder / "log"
         with self.log.open("ab") as log:
             self.process = start(program, self.folder, log)
-        self.close = weakref.finalize(self, shut_down, self.process, self.folder)
+        self.close = weakref.finalize(self, shut_down, self.process, self.folder, os.getpid())
         self.rows: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         threading.Thread(target=forward, args=(self.process.stdout, self.rows), daemon=True).start()
         self.pages_sent = 0
@@ -72,7 +72,7 @@ class Engine:
         names = [f"{i}.pgm" for i in range(len(pages) + 1)]
         first, self.pages_sent = self.pages_sent + 1, self.pages_sent + len(names)
         for name, page in zip(names, [*pages, np.full((1, 1), 255, np.uint8)], strict=True):
-            (self.folder / name).write_bytes(b"P5 %d %d 255\n%b" % (*page.shape, page.tobytes()))
+            (self.folder / name).write_bytes(b"P5 %d %d 255\n" % page.shape + page.tobytes())
         with suppress(OSError):  # a dead engine is reported below, with its last words
             os.write(self.process.stdin.fileno(), "".join(f"{name}\n" for name in names).encode())  # type: ignore[union-attr]
         words: list[list[str]] = [[] for _ in pages]
@@ -116,7 +116,9 @@ def forward(output: IO[bytes], rows: queue.SimpleQueue[bytes]) -> None:
     rows.put(b"")
 
 
-def shut_down(process: subprocess.Popen[bytes], folder: Path) -> None:
+def shut_down(process: subprocess.Popen[bytes], folder: Path, owner: int) -> None:
+    if os.getpid() != owner:
+        return
     process.kill()
     process.wait()
     process.stdin.close()  # type: ignore[union-attr]
@@ -156,13 +158,14 @@ class Reader:
 
 
 @cache
-def shared_reader() -> Reader:
+def reader_of(process: int) -> Reader:
+    """A fork, as on ZeroGPU, inherits engines without their threads, so it starts its own."""
     return Reader(min(core_count(), 16))
 
 
 def read_digits(images: Any) -> list[str]:
     """Tesseract's text for each uint8 image (N, 28, 28), white on black; "" where it reads nothing."""
-    return shared_reader().read(images)
+    return reader_of(os.getpid()).read(images)
 
 
 def read_if_installed(images: Any) -> list[str] | list[None]:

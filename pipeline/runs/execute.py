@@ -1,7 +1,8 @@
 """Consuming the fine-tune loop, and recording what it yields in a run's folder."""
 
 import json
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Generator
 from contextlib import closing, suppress
 
 import torch
@@ -25,13 +26,14 @@ SNAPSHOT_GROWTH = 1.08  # later ones lie further apart, so that a day's run keep
 GROUP_SHOWN = 16
 
 
-def execute(
-    run: Run,
-    reward: Reward | None = None,
-    objective: Callable[[Task], Objective] | None = None,
-    on_progress: Callable[[Progress], None] = lambda progress: None,
-) -> None:
-    """Train a queued run, whose lock the caller holds, from its last save to its end."""
+def execute(run: Run, device: str = "auto") -> None:
+    deque(training(run, device), maxlen=0)
+
+
+def training(
+    run: Run, device: str = "auto", reward: Reward | None = None, objective: Callable[[Task], Objective] | None = None
+) -> Generator[Progress, None, None]:
+    """Train a queued run, whose lock the caller holds, from its last save to its end. Closing this saves it."""
     config = run.stored().config
     try:
         (run.folder / VERDICT).unlink(missing_ok=True)
@@ -46,6 +48,7 @@ def execute(
             out=run.folder,
             resume=True,
             should_stop=run.stop_requested,
+            device=device,
         )
         latest = run.latest()
         iteration, seconds = int(latest["iteration"]), latest["seconds"]
@@ -58,7 +61,7 @@ def execute(
                 if seconds >= max(snapshot_at + SNAPSHOT_SECONDS, snapshot_at * SNAPSHOT_GROWTH):
                     take_snapshot(run, pipe, config, iteration, seconds)
                     snapshot_at = seconds
-                on_progress(progress)
+                yield progress
         take_snapshot(run, pipe, config, iteration, seconds)
         finished = config.share_done(iteration, seconds) >= 1
         run.mark("finished" if finished else "stopped")

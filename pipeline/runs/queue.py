@@ -6,11 +6,11 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 from filelock import BaseFileLock
 
 from pipeline.errors import EXPECTED, InputError
+from pipeline.locations import PACKAGE
 from pipeline.processes import DETACHED
 from pipeline.runs.run import ACTIVE, Run
 
@@ -20,7 +20,8 @@ SECONDS_PER_ITERATION = 0.5  # assumed until a run has done one
 
 
 class RunQueue:
-    def __init__(self) -> None:
+    def __init__(self, device: str) -> None:
+        self.device = device
         self.held: dict[Run, BaseFileLock] = {}  # in order; the first is with the worker
         self.problems: dict[Run, str] = {}  # kept here too, as a full disk cannot record that it is full
         self.changed = threading.Condition()
@@ -57,8 +58,8 @@ class RunQueue:
         with self.changed:
             if self.worker is None or self.worker.poll() is not None:
                 self.worker = subprocess.Popen(
-                    [sys.executable, "-m", "pipeline.runs.worker"],
-                    cwd=Path(__file__).parents[2],  # a Space runs the package without installing it
+                    [sys.executable, "-m", "pipeline.runs.worker", self.device],
+                    cwd=PACKAGE.parent,  # a Space runs the package without installing it
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     text=True,

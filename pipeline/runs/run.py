@@ -46,6 +46,7 @@ class Record(BaseModel):
     config: FinetuneConfig
     plugins: dict[str, str]  # the user's reward and objective, only ever shown
     versions: dict[str, str | None]
+    processes: int = 1  # each collects its own groups
     status: Status = "queued"
     message: str = ""
 
@@ -66,6 +67,7 @@ class Run:
         origin: str,
         name: str = "",
         plugins: dict[str, str] | None = None,
+        processes: int = 1,
     ) -> BaseFileLock:
         """Write a queued run, and return the lock that keeps it so."""
         name = " ".join(name.split()) or f"Digits {format_digits(config.digits)}, {time.strftime('%H:%M:%S')}"
@@ -81,6 +83,7 @@ class Run:
             config=config,
             plugins=plugins or {},
             versions=versions,
+            processes=processes,
         )
         claim_folder(self.folder)
         lock = self.lock()
@@ -175,4 +178,6 @@ class Run:
         settings = record.config.model_dump(exclude={"seconds"})
         settings |= {"digits": format_digits(record.config.digits), "iterations": max(1, self.latest()["iteration"])}
         options = {"checkpoint": start, **settings, **record.plugins}
-        return shlex.join(["legible", "finetune", *(s for name in options for s in (flag(name), str(options[name])))])
+        launcher = f"accelerate launch --multi_gpu --num_processes {record.processes} -m pipeline".split()
+        program = launcher if record.processes > 1 else ["legible"]
+        return shlex.join([*program, "finetune", *(s for name in options for s in (flag(name), str(options[name])))])

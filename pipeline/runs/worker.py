@@ -9,8 +9,6 @@ import traceback
 from contextlib import suppress
 from pathlib import Path
 
-from diffusers.utils.logging import disable_progress_bar
-
 from pipeline.diffusion.digit_pipeline import DigitPipeline
 from pipeline.errors import EXPECTED, explain
 from pipeline.runs.execute import execute
@@ -25,22 +23,27 @@ def listen(folders: queue.SimpleQueue[Path]) -> None:
     os._exit(0)  # the app is gone, and its lock on the run with it
 
 
-def warm_up() -> None:
+def warm_up(device: str) -> None:
     """Pay for lazy imports and Tesseract's start before anyone clicks."""
     with suppress(*EXPECTED):
-        list(finetune(DigitPipeline.from_pretrained("base"), FinetuneConfig(iterations=1, groups=2, group_size=4)))
+        list(
+            finetune(
+                DigitPipeline.from_pretrained("base"),
+                FinetuneConfig(iterations=1, groups=2, group_size=4),
+                device=device,
+            )
+        )
 
 
-def main() -> None:
+def main(device: str) -> None:
     replies, sys.stdout = sys.stdout, sys.stderr
     folders: queue.SimpleQueue[Path] = queue.SimpleQueue()
     threading.Thread(target=listen, args=(folders,), daemon=True).start()
-    disable_progress_bar()
-    warm_up()
+    warm_up(device)
     while True:
         problem = ""
         try:
-            execute(Run(folders.get()))
+            execute(Run(folders.get()), device)
         except Exception as error:
             problem = explain(error)
             if not isinstance(error, EXPECTED):
@@ -49,4 +52,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1])

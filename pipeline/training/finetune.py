@@ -1,15 +1,16 @@
 """The fine-tune loop. It owns the clock, the optimiser and saving; the algorithm is an `Objective`."""
 
 import copy
+import math
 import os
 import time
 from collections import defaultdict
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from accelerate import Accelerator
 from safetensors.torch import load_file
 from torch import Tensor
 
@@ -25,11 +26,13 @@ from pipeline.training.grpo import GRPO
 from pipeline.training.learner import Learner, section
 from pipeline.training.objective import Batch, Objective, Task
 from pipeline.training.optimizer import Adam
+from pipeline.training.ranks import Ranks
 from pipeline.training.rewards import Reward, Scorer
 from pipeline.weights import reading, save_tensors
 
 STATE_FILE = "training.safetensors"
 SAVE_SECONDS = 3.0
+AVERAGE_GAMMA = 7  # the result averages about the last eighth of the run
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ def finetune(
     out: str | os.PathLike[str] | None = None,
     resume: bool = False,
     should_stop: Callable[[], bool] = lambda: False,
+    device: str | torch.device = "auto",
 ) -> Generator[Progress, None, None]:
     """Train `pipe` as the result is iterated, yielding after each iteration.
 
@@ -60,29 +64,34 @@ def finetune(
         out: A new folder, kept up to date as a pipeline.
         resume: Go on from what `out` holds. `pipe` must be the model that the run started from.
         should_stop: Asked between updates.
+        device: Where to train. `pipe` is left there.
     """
     config = config or FinetuneConfig()
-    trainer = Trainer(pipe, config.with_own_reward() if reward else config, reward, objective or GRPO)
-    folder = None if out is None else Path(out)
-    if folder and not resume:
-        claim_folder(folder)
-        pipe.save_pretrained(folder)
-    elif folder and (folder / STATE_FILE).exists():
+    ranks, folder = Ranks(device), None if out is None else Path(out)
+    trainer = Trainer(pipe, config.with_own_reward() if reward else config, reward, objective or GRPO, ranks)
+    if folder and resume and (folder / STATE_FILE).exists():
         with reading(folder / STATE_FILE):
             trainer.restore(load_file(folder / STATE_FILE))
+    elif folder and not resume and ranks.writes:
+        claim_folder(folder)
+        pipe.save_pretrained(folder)
     pipe.unet = trainer.learner.average
-    return trainer.run(folder, should_stop)
+    return trainer.run(folder if ranks.writes else None, should_stop)
 
 
 class Trainer:
     def __init__(
-        self, pipe: DigitPipeline, config: FinetuneConfig, reward: Reward | None, objective: Callable[[Task], Objective]
+        self,
+        pipe: DigitPipeline,
+        config: FinetuneConfig,
+        reward: Reward | None,
+        objective: Callable[[Task], Objective],
+        ranks: Ranks,
     ) -> None:
-        self.config, self.accelerator = config, Accelerator()
-        device = self.accelerator.device
+        self.config, self.ranks, device = config, ranks, ranks.device
         reference = copy.deepcopy(pipe.unet).float().to(device).requires_grad_(False)
-        self.learner = Learner(copy.deepcopy(reference), self.accelerator, Adam)
-        policy, scorer = Denoiser(self.learner.prepared), Scorer(config, reward)
+        self.learner = Learner(copy.deepcopy(reference), ranks, Adam, AVERAGE_GAMMA)
+        policy, scorer = Denoiser(self.learner.model), Scorer(config, reward)
         self.objective = objective(Task(config, policy, Denoiser(reference), pipe.scheduler, scorer, device))
         self.iteration, self.images, self.seconds = 0, 0, 0.0
 
@@ -91,12 +100,14 @@ class Trainer:
         started = time.monotonic() - self.seconds
         try:
             while self.config.share_done(self.iteration, self.seconds) < 1:
-                if not (result := self.iterate(should_stop)):
+                with full_precision(self.ranks.device):
+                    result = self.iterate(should_stop)
+                if result is None:
                     break
                 batch, metrics = result
                 self.iteration += 1
-                self.images += len(batch.advantages)
-                self.seconds = time.monotonic() - started
+                self.images += len(batch.advantages) * self.ranks.count
+                self.seconds = self.ranks.agree(time.monotonic() - started)
                 last_whole = self.state()
                 yield Progress(self.iteration, self.seconds, self.images, metrics, batch)
                 if out and self.seconds - saved_at >= SAVE_SECONDS:
@@ -109,19 +120,21 @@ class Trainer:
 
     def iterate(self, should_stop: Callable[[], bool]) -> tuple[Batch, dict[str, float]] | None:
         """Nothing here depends on the clock, so a number of iterations repeats a timed run exactly."""
-        generator = stream("finetune", self.config.seed, self.iteration, self.accelerator.process_index)
+        generator = stream("finetune", self.config.seed, self.iteration, self.ranks.index)
         with torch.no_grad():
             batch = self.objective.collect(generator)
         logged = defaultdict(list)
         with torch.enable_grad():
             for loss in self.objective.losses(batch, generator):
-                if should_stop():
+                if self.ranks.agree(should_stop()):
                     return None
                 self.learner.update(loss.value, self.config.learning_rate)
                 for name, value in loss.metrics.items():
                     logged[name].append(value.detach())
+        self.learner.check()
         metrics = describe(batch) | {name: torch.stack(values).mean() for name, values in logged.items()}
-        return batch, {name: value.item() for name, value in metrics.items() if value.isfinite()}
+        values = self.ranks.mean(torch.stack([value.cpu() for value in metrics.values()])).tolist()
+        return batch, {name: value for name, value in zip(metrics, values, strict=True) if math.isfinite(value)}
 
     def state(self) -> dict[str, Tensor]:
         clock = torch.tensor([self.iteration, self.images, self.seconds], dtype=torch.float64)
@@ -131,9 +144,16 @@ class Trainer:
     def restore(self, state: dict[str, Tensor]) -> None:
         self.learner.load_state(state)
         own = section(state, "objective")
-        self.objective.state = {name: tensor.to(self.accelerator.device) for name, tensor in own.items()}
+        self.objective.state = {name: tensor.to(self.ranks.device) for name, tensor in own.items()}
         iteration, images, self.seconds = state["clock"].tolist()
         self.iteration, self.images = int(iteration), int(images)
+
+
+@contextmanager
+def full_precision(device: torch.device) -> Iterator[None]:
+    """A ratio sums 784 differences, so bf16 or CUDA's default TF32 would move it from 1 before any update."""
+    with torch.autocast(device.type, enabled=False), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        yield
 
 
 def save(state: dict[str, Tensor], out: Path) -> None:

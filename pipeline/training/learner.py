@@ -5,11 +5,11 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 import torch
-from accelerate import Accelerator
 from torch import Tensor, nn
 
 from pipeline.errors import TrainingError
 from pipeline.training.optimizer import Optimizer
+from pipeline.training.ranks import Ranks
 
 Model = TypeVar("Model", bound=nn.Module)
 
@@ -17,21 +17,23 @@ Model = TypeVar("Model", bound=nn.Module)
 class Learner(Generic[Model]):
     """A model, its optimiser and its moving average, which is the result."""
 
-    def __init__(
-        self, model: Model, accelerator: Accelerator, optimizer: Callable[[nn.Module], Optimizer], gamma: float = 17
-    ) -> None:
-        self.model = model.to(accelerator.device).requires_grad_(True)
+    def __init__(self, model: Model, ranks: Ranks, optimizer: Callable[[nn.Module], Optimizer], gamma: float) -> None:
+        self.model = model.to(ranks.device).requires_grad_(True)
         self.average = copy.deepcopy(model).requires_grad_(False)
-        self.prepared = accelerator.prepare(model)
         self.optimizer = optimizer(model)
-        self.accelerator, self.gamma = accelerator, gamma
+        self.ranks, self.gamma = ranks, gamma
         self.updates = 0
+        self.finite = torch.ones((), dtype=torch.bool, device=ranks.device)
+
+    def check(self) -> None:
+        """Call before keeping the weights. Asking after every update would make a GPU wait."""
+        if not self.finite:
+            raise TrainingError(f"The loss diverged by update {self.updates}; lower the learning rate")
 
     def update(self, loss: Tensor, learning_rate: float) -> None:
-        self.accelerator.backward(loss)
-        norm = self.accelerator.clip_grad_norm_(self.model.parameters(), 1.0)
-        if not (loss + norm).isfinite():
-            raise TrainingError(f"The loss diverged at update {self.updates + 1}; lower the learning rate")
+        self.ranks.accelerator.backward(loss)
+        self.ranks.average_gradients(self.model)
+        self.finite &= (loss + nn.utils.clip_grad_norm_(self.model.parameters(), 1.0)).isfinite()
         self.optimizer.step(learning_rate)
         self.updates += 1
         # EDM2's power-function average. Its window grows with the run, so one γ suits any length.

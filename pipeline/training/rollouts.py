@@ -9,11 +9,11 @@ from pipeline.diffusion.edm import IMAGE_SHAPE
 from pipeline.diffusion.guidance import Guide
 from pipeline.diffusion.sampling import denoising_steps
 from pipeline.diffusion.schedulers import EDMStochasticScheduler, Transition
-from pipeline.settings import SampleSettings
+from pipeline.options import Options
 from pipeline.training.objective import Task
 
 # Users' default guidance, less the last step, where it changes nothing and would cost a pass.
-GUIDANCE = SampleSettings(method="interval", interval_low=0.2, interval_high=100)
+GUIDANCE = Options(method="interval", interval_low=0.2, interval_high=100)
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from pipeline.diffusion.guidance import Guide
 from pipeline.diffusion.sampling import denoising_steps
 from pipeline.diffusion.unet import NULL_LABEL
 from pipeline.evaluation import reference
+from pipeline.options import ALL_DIGITS, Options
 from pipeline.seeds import stream
-from pipeline.settings import ALL_DIGITS, SampleSettings
 from pipeline.training.objective import Task
 from pipeline.training.rewards import Samples
 
@@ -43,7 +43,7 @@ class Anchors:
         self.task = task
         labels = torch.tensor(ALL_DIGITS * EXAMPLES, device=task.device)
         noise = torch.randn(len(labels), *IMAGE_SHAPE, generator=stream("anchors", task.config.seed))
-        plain = Guide(task.reference, labels, SampleSettings(guidance=1))
+        plain = Guide(task.reference, labels, Options(guidance=1))
         *_, last = denoising_steps(plain, task.scheduler, noise.to(task.device), 4, stream("anchor steps"))
         # Every example stands for the null label, and those of digits not being taught for their own too.
         untaught = ~torch.isin(labels, torch.tensor(task.config.digits, device=task.device))

@@ -16,14 +16,14 @@ Loss = Callable[[nn.Module, Digits, torch.Generator], Tensor]
 
 def train(learner: Learner[Any], loss_of: Loss, data: Digits, steps: int, config: PretrainConfig) -> Iterator[Tensor]:
     """Train up to `steps`, yielding each step's loss. A batch depends only on the seed and the step."""
-    accelerator = learner.accelerator
+    ranks = learner.ranks
     while learner.updates < steps:
-        generator = stream("supervised", config.seed, learner.updates, accelerator.process_index)
+        generator = stream("supervised", config.seed, learner.updates, ranks.index)
         chosen = torch.randint(len(data.labels), (config.batch_size,), generator=generator)
-        batch = Digits(*(column[chosen].to(accelerator.device) for column in data))
+        batch = Digits(*(column[chosen].to(ranks.device) for column in data))
         # Not accelerate's mixed precision: that is set once for a process, and fine-tunes need fp32.
-        with torch.autocast(accelerator.device.type, torch.bfloat16, enabled=config.precision == "bf16"):
-            loss = loss_of(learner.prepared, batch, generator)
+        with torch.autocast(ranks.device.type, torch.bfloat16, enabled=config.precision == "bf16"):
+            loss = loss_of(learner.model, batch, generator)
         warm_up, decay = (learner.updates + 1) / min(200, steps / 10), 1 - learner.updates / steps
         learner.update(loss, config.learning_rate * min(warm_up, decay))
         yield loss.detach()

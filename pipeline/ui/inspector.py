@@ -61,7 +61,7 @@ def describe(model: Model, settings: SampleSettings, frame: Frame, row: int) -> 
 
 def filmstrip(pipe: DigitPipeline, settings: SampleSettings, row: int) -> list[Column]:
     steps = list(pipe.steps_of(settings, range(row, row + 1)))
-    guide = Guide(Denoiser(pipe.unet), torch.tensor([settings.labels[row]], device=pipe.device), settings)
+    guide = Guide(Denoiser(pipe.unet), torch.tensor([settings.labels[row]], device=pipe.device), settings.options)
     columns = []
     for index in np.unique(np.linspace(0, len(steps) - 1, MAX_COLUMNS).round().astype(int)):
         step = steps[index]

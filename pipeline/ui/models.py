@@ -29,14 +29,15 @@ class Model:
     label: str
     folder: Path
     version: str
+    device: str
 
     @classmethod
-    def at(cls, label: str, folder: Path) -> "Model":
-        return cls(label, folder, str((folder / WEIGHTS).stat().st_mtime_ns))
+    def at(cls, label: str, folder: Path, device: str) -> "Model":
+        return cls(label, folder, str((folder / WEIGHTS).stat().st_mtime_ns), device)
 
     @cached(LRUCache(32), condition=threading.Condition())
     def pipe(self) -> DigitPipeline:
-        return DigitPipeline.from_pretrained(self.folder)
+        return DigitPipeline.from_pretrained(self.folder).to(self.device)
 
 
 class Models:

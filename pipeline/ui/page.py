@@ -6,8 +6,10 @@ from typing import Any, get_args
 
 import gradio as gr
 
+from pipeline.devices import on_zerogpu
+from pipeline.options import Method, Sampler
 from pipeline.readers import tesseract
-from pipeline.settings import RECIPES, REWARD_NAMES, FinetuneConfig, Layers, Method, Sampler, SampleSettings, Settings
+from pipeline.settings import RECIPES, REWARD_NAMES, FinetuneConfig, Layers, SampleSettings, Settings
 from pipeline.ui.api import add_endpoints
 from pipeline.ui.models import MAX_STEPS, Models
 from pipeline.ui.visitors import LIMITS, Host
@@ -41,12 +43,17 @@ def build_page(host: Host, models: Models) -> gr.Blocks:
     with gr.Blocks(title="Legible", analytics_enabled=False, fill_width=True) as page:
         missing = None if tesseract.executable() else tesseract.INSTALL_HELP
         header = panel(
-            "header", defaults={**FIRST_VIEW, "before": "base", "after": "tuned"}, slider=SLIDER, missing=missing
+            "header",
+            defaults={**FIRST_VIEW, "before": "base", "after": "tuned"},
+            slider=SLIDER,
+            missing=missing,
+            device=host.device,
+            zerogpu=on_zerogpu(),
         )
         view: dict[str, Any] = {}
         form: dict[str, Any] = {}
         with gr.Row(elem_id="controls"):
-            slider = described(SampleSettings, "guidance", label="Guidance scale", **SLIDER)
+            slider = described(SampleSettings, "guidance", label="Guidance scale, w", **SLIDER)
             view["guidance"] = gr.Slider(**slider, scale=4, min_width=300, elem_id="guidance")
             view["digits"] = gr.Textbox(**described(SampleSettings, "digits"), scale=2, min_width=140, max_lines=1)
             view["seed"] = gr.Number(**described(SampleSettings, "seed"), scale=1, min_width=140)
@@ -81,6 +88,10 @@ def build_page(host: Host, models: Models) -> gr.Blocks:
                 view[name] = gr.Number(**described(SampleSettings, name), step=0.1)
         connect(header, view, form, buttons)
         add_endpoints(host, models)
+        if on_zerogpu():
+            from pipeline.ui import zerogpu
+
+            zerogpu.connect(header, host)
     return page
 
 

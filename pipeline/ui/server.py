@@ -10,19 +10,27 @@ import gradio as gr
 from starlette.routing import BaseRoute, Mount
 from starlette.staticfiles import StaticFiles
 
+from pipeline.devices import choose_device, on_zerogpu
 from pipeline.errors import EXPECTED, InputError
 from pipeline.locations import SHIPPED
 from pipeline.runs.shelf import visitors_shelf
 from pipeline.settings import SampleSettings
 from pipeline.ui import galleries, inspector, studio, tradeoff
 from pipeline.ui.jobs import Priority
-from pipeline.ui.models import Model, Models
+from pipeline.ui.models import Models
 from pipeline.ui.page import FIRST_VIEW, build_page
 from pipeline.ui.visitors import LIMITS, Host, is_loopback
 from pipeline.ui.web import PREFIX, Handler, route
 
 STATIC = Path(__file__).parent / "static"
 EXPIRY_CHECK_SECONDS = 600
+THEME = gr.themes.Default(
+    primary_hue="orange", neutral_hue="stone", font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"]
+).set(
+    block_info_text_color="*neutral_600",
+    block_info_text_color_dark="*neutral_400",
+    block_title_text_color="*body_text_color",
+)
 HANDLERS: dict[str, list[Handler]] = {
     "GET": [
         *(galleries.frame, galleries.sheets, galleries.reproduce, inspector.inspect, tradeoff.tradeoff),
@@ -32,13 +40,13 @@ HANDLERS: dict[str, list[Handler]] = {
 }
 
 
-def serve(
-    address: str | None = None, port: int | None = None, share: bool = False, offered: Sequence[str] = ()
-) -> None:
+def serve(address: str | None, port: int | None, share: bool, offered: Sequence[str], device: str) -> None:
     address = address or os.environ.get("GRADIO_SERVER_NAME", "127.0.0.1")
     if port is not None and not 0 < port < 65536:
         raise InputError(f"port cannot be {port}: it should be from 1 to 65535")
-    host, models = Host(share or "SPACE_ID" in os.environ or not is_loopback(address), offered), Models()
+    public = share or "SPACE_ID" in os.environ or not is_loopback(address)
+    # On ZeroGPU the CUDA that torch reports exists only inside a fine-tune.
+    host, models = Host(public, "cpu" if on_zerogpu() else str(choose_device(device)), offered), Models()
     routes: list[BaseRoute] = [route(handler, verb, host, models) for verb in HANDLERS for handler in HANDLERS[verb]]
     routes.append(Mount(f"{PREFIX}/static", StaticFiles(directory=STATIC)))
 
@@ -48,14 +56,14 @@ def serve(
         yield
         task.cancel()
 
-    page = build_page(host, models)
+    page = build_page(host, models).queue(max_size=256)  # ZeroGPU's default is 1
     try:
         page.launch(
             server_name=address,
             server_port=port,
             share=share,
             ssr_mode=False,
-            theme=gr.themes.Default(primary_hue="orange", neutral_hue="stone"),
+            theme=THEME,
             css_paths=STATIC / "style.css",
             footer_links=["api"],
             run_history=False,
@@ -72,7 +80,7 @@ async def keep_house(host: Host, models: Models) -> None:
     """Have the first view and the worker ready, then expire visitors' runs."""
     first = SampleSettings(**FIRST_VIEW).for_gallery()
     with suppress(*EXPECTED):  # the page will report it
-        await asyncio.gather(*(models.frame(Model.at(n, host.offered[n]), first, Priority.NOW) for n in SHIPPED))
+        await asyncio.gather(*(models.frame(host.model(n), first, Priority.NOW) for n in SHIPPED))
     host.queue.warm_worker()
     while True:
         with suppress(*EXPECTED):

@@ -137,9 +137,12 @@ async def compare(call: Call) -> str:
     return str(parts.verdict_table(verdict) + parts.charts(metric_charts(runs) if runs else []))
 
 
+def config_from(form: dict[str, str]) -> FinetuneConfig:
+    return FinetuneConfig(**{name: value for name, value in form.items() if name in FinetuneConfig.model_fields})
+
+
 def start(call: Call) -> str:
-    config = FinetuneConfig(**{name: call[name] for name in FinetuneConfig.model_fields if name in call.query})
-    return call.visitor.start(call["checkpoint"], config, call["name"])
+    return call.visitor.start(call["checkpoint"], config_from(call.query), call["name"])
 
 
 def stop(call: Call) -> None:

@@ -17,6 +17,7 @@ from pipeline.runs.queue import RunQueue
 from pipeline.runs.run import ACTIVE, Record, Run, new_id
 from pipeline.runs.shelf import Access, Shelf, local_shelf, visitors_shelf
 from pipeline.settings import FinetuneConfig
+from pipeline.training.rewards import Scorer
 from pipeline.ui.models import Model
 
 MIN_TOKEN = 8
@@ -47,16 +48,20 @@ def is_loopback(host: str) -> bool:
 class Host:
     """What all visitors share."""
 
-    def __init__(self, public: bool, checkpoints: Sequence[str] = ()) -> None:
-        self.public, self.queue, self.admitting = public, RunQueue(), threading.Lock()
+    def __init__(self, public: bool, device: str, checkpoints: Sequence[str] = ()) -> None:
+        self.public, self.device = public, device
+        self.queue, self.admitting = RunQueue(device), threading.Lock()
         self.offered = {name: CHECKPOINTS / name for name in SHIPPED}
         for checkpoint in checkpoints:
             folder = locate(checkpoint).resolve()
             name = folder.name if Path(checkpoint).exists() else checkpoint
             if folder not in self.offered.values():
                 self.offered[f"{name} ({len(self.offered)})" if name in self.offered else name] = folder
-        for name, folder in self.offered.items():
-            Model.at(name, folder).pipe()  # a bad one stops the server now, not a visitor later
+        for name in self.offered:
+            self.model(name).pipe()  # a bad one stops the server now, not a visitor later
+
+    def model(self, name: str) -> Model:
+        return Model.at(name, self.offered[name], self.device)
 
     def visitor(self, headers: Mapping[str, str], token: str) -> "Visitor":
         """A proxy or tunnel in front of a loopback server brings strangers too."""
@@ -103,9 +108,9 @@ class Visitor:
 
     def model(self, reference: str) -> Model:
         if reference in self.host.offered:
-            return Model.at(reference, self.host.offered[reference])
+            return self.host.model(reference)
         run = self.run(reference)
-        return Model.at(run.stored().name, run.folder)
+        return Model.at(run.stored().name, run.folder, self.host.device)
 
     def without_key(self, reference: str) -> str:
         return reference if reference in self.host.offered else reference.partition(".")[0]
@@ -117,23 +122,30 @@ class Visitor:
         return f"{self.without_key(reference)}.{access.share_key}"
 
     def start(self, origin: str, config: FinetuneConfig, name: str) -> str:
-        id, start = new_id(), self.model(origin).pipe()
-        run = self.shelf.place(id)
-
-        def create() -> BaseFileLock:
-            try:
-                lock = run.create(id, start, config, self.without_key(origin), name)
-                if not self.local:
-                    Access.grant(run, self.token)
-            except BaseException:
-                self.shelf.delete(id)
-                raise
-            return lock
-
+        id = new_id()
         with self.host.admitting:
             self.check_limits(config, new=True)
-            self.host.queue.submit(run, create)
+            self.host.queue.submit(self.shelf.place(id), lambda: self.create(id, origin, config, name))
         return id
+
+    def start_unqueued(self, origin: str, config: FinetuneConfig, name: str) -> tuple[str, BaseFileLock]:
+        """For a caller that will train the run itself, and then release the lock."""
+        id = new_id()
+        with self.host.admitting:
+            self.check_limits(config, new=True)
+            return id, self.create(id, origin, config, name)
+
+    def create(self, id: str, origin: str, config: FinetuneConfig, name: str) -> BaseFileLock:
+        Scorer(config)  # refuses a reward that cannot work, before anything is written
+        run = self.shelf.place(id)
+        try:
+            lock = run.create(id, self.model(origin).pipe(), config, self.without_key(origin), name)
+            if not self.local:
+                Access.grant(run, self.token)
+        except BaseException:
+            self.shelf.delete(id)
+            raise
+        return lock
 
     def resume(self, reference: str) -> None:
         run = self.own_run(reference)

@@ -97,9 +97,8 @@ def test_bad_arguments_are_named(pipe, options, cause):
     ("change", "cause"),
     [
         ({"_legible_format": 2}, "upgrade Legible"),
-        ({"_class_name": "StableDiffusionPipeline"}, "not a Legible checkpoint"),
         ({"unet": ["planted", "Model"]}, "does not load"),
-        ({"extra": ["planted", "Model"]}, "does not load"),
+        ({"scheduler": ["planted", "Model"]}, "does not load"),
     ],
 )
 def test_a_foreign_index_is_refused_and_nothing_it_names_is_run(pipe, tmp_path, change, cause):

@@ -5,6 +5,7 @@ from pipeline import SampleSettings
 from pipeline.diffusion.edm import Denoiser
 from pipeline.diffusion.guidance import Guide
 from pipeline.diffusion.unet import NULL_LABEL
+from pipeline.options import Options
 from pipeline.readers.classifier import shipped_classifier
 
 LABELS = torch.tensor([2, 7, 7])
@@ -13,7 +14,7 @@ SIGMA = torch.tensor(2.0)
 
 
 def guided(pipe, sigma=SIGMA, **settings):
-    return Guide(Denoiser(pipe.unet), LABELS, SampleSettings(**settings))(X, sigma)
+    return Guide(Denoiser(pipe.unet), LABELS, Options(**settings))(X, sigma)
 
 
 @pytest.mark.parametrize("w", [0, 1e-6, 1, 1 + 1e-6, 3.5])
@@ -52,7 +53,7 @@ def test_classifier_guidance_with_an_exact_classifier_equals_classifier_free(w):
         return torch.where(labels[:, None] == NULL_LABEL, unconditional, points[labels % 10]).view_as(x)
 
     by_gradient, by_difference = (
-        Guide(denoiser, LABELS, SampleSettings(method=method, guidance=w), logits)(X, SIGMA)
+        Guide(denoiser, LABELS, Options(method=method, guidance=w), logits)(X, SIGMA)
         for method in ("classifier", "classifier-free")
     )
     assert torch.allclose(by_gradient, by_difference, atol=1e-4)

@@ -8,7 +8,7 @@ import pytest
 from pipeline import DigitPipeline, FinetuneConfig, LegibleError
 from pipeline.diffusion.checkpoint import WEIGHTS
 from pipeline.readers import tesseract
-from pipeline.runs.execute import execute
+from pipeline.runs.execute import execute, training
 from pipeline.runs.run import METRICS, RECORD, Run, new_id
 from pipeline.training import finetune
 from tests.support import QUICK
@@ -54,22 +54,21 @@ def test_the_verdict_flags_no_safeguards_and_passes_the_default(create):
 
 
 def test_a_full_disk_keeps_the_last_save_and_the_run_resumes(create, monkeypatch):
-    run, unbroken, saved = create(), create("unbroken"), []
+    run, unbroken = create(), create("unbroken")
 
     def full(descriptor):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    def fill_the_disk(progress):
-        if progress.iteration == 3:
-            saved.append(weights(run))
-            patch.setattr(os, "fsync", full)
-
     with monkeypatch.context() as patch:
         patch.setattr(finetune, "SAVE_SECONDS", 0)
+        loop = training(run)
+        assert [next(loop).iteration for _ in range(3)] == [1, 2, 3]
+        saved = weights(run)
+        patch.setattr(os, "fsync", full)
         with pytest.raises(OSError, match="No space left"):
-            execute(run, on_progress=fill_the_disk)
+            next(loop)
     assert run.record().status == "interrupted"
-    assert [weights(run)] == saved
+    assert weights(run) == saved
     assert not list(run.folder.rglob(".partial*"))
     with (run.folder / METRICS).open("a") as log:
         log.write('{"iteration": 4, "sec')
@@ -88,8 +87,10 @@ def test_tesseract_dying_fails_the_run_and_is_not_a_reward_of_zero(create, monke
         engine.process.kill()
         return read(engine, pages)
 
-    with monkeypatch.context() as patch, pytest.raises(LegibleError):
-        execute(run, on_progress=lambda _: patch.setattr(tesseract.Engine, "read", die_and_read))
+    next(loop := training(run))
+    monkeypatch.setattr(tesseract.Engine, "read", die_and_read)
+    with pytest.raises(LegibleError):
+        next(loop)
     assert (run.record().status, len(run.metrics())) == ("failed", 1)
     assert "Tesseract stopped unexpectedly" in run.record().message
     assert weights(run) != weights(Run(run.folder / "start"))

@@ -59,8 +59,8 @@ export function open(id) {
   announce("controls");
 }
 
-export async function start(form) {
-  const id = await post("start", { ...form, checkpoint: view.before });
+export async function start(form, send = (query) => post("start", query)) {
+  const id = await send({ ...form, checkpoint: view.before });
   known.entries[id] = { label: "New run", run: true, live: true, digits: form.digits, origin: view.before };
   open(id);
   await refreshList();

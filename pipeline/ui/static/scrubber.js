@@ -73,7 +73,7 @@ export function scrub(root, queries) {
     const key = keyOf(sources, guidance);
     if (guidance === undefined || key === painted.key) return;
     painted = { key, sources, guidance };
-    galleries.forEach((gallery, i) => paint(gallery, frames.get(keyOf(sources[i], guidance)), ` at ${guidance}`));
+    galleries.forEach((gallery, i) => paint(gallery, frames.get(keyOf(sources[i], guidance)), ` at w = ${guidance}`));
     root.dataset.shown = guidance;
   }
 

@@ -1,7 +1,7 @@
 // Calls to the routes in server.py.
 
 // Marks this browser's runs as its own. Not a cookie, since a Space's frame may not set those.
-const token = (localStorage["legible-token"] ??= crypto.getRandomValues(new Uint32Array(4)).join("-"));
+export const token = (localStorage["legible-token"] ??= crypto.getRandomValues(new Uint32Array(4)).join("-"));
 
 async function request(method, name, query, signal) {
   const url = new URL(`../${name}?${new URLSearchParams(query)}`, import.meta.url);

@@ -29,7 +29,7 @@ export function mount(root) {
     delete: () => confirm("Delete this run? One saved with --out is only taken off the list.") && command("delete"),
     async compare() {
       const asked = (compared = pair());
-      fill(root, { comparison: "<p class='progress'><progress></progress> Measuring on fresh noise</p>" });
+      fill(root, { comparison: "<p role='status'>Measuring on fresh noise…</p>" });
       const comparison = await get("compare", view).finally(() => fill(root, { comparison: "" }));
       if (asked === pair()) fill(root, { comparison });
     },

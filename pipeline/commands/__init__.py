@@ -1,0 +1,1 @@
+"""What each `legible` command does. A command imports only its own module."""

@@ -1,0 +1,64 @@
+"""The app as a Hugging Face Space."""
+
+import shutil
+from pathlib import Path
+
+from huggingface_hub import HfApi, SpaceHardware
+
+from pipeline.diffusion.checkpoint import FILES
+from pipeline.errors import InputError
+from pipeline.evaluation import REFERENCE_FILE
+from pipeline.files import claim_folder
+from pipeline.locations import BUNDLE, PACKAGE, SHIPPED
+from pipeline.publish import hub
+from pipeline.publish.sources import needed_by
+
+FREE_HARDWARE = "zero-a10g"  # the Hub's name for ZeroGPU
+TOP_FILES = ("app.py", "README.md", "LICENSE", "requirements.txt", "packages.txt")
+ASSETS = ("ui/static/*.js", "ui/static/*.css", "ui/templates/*.html", "ui/templates/*.md")
+CLASSIFIER_FILES = ("config.json", "diffusion_pytorch_model.safetensors")
+
+
+def space_files() -> dict[Path, Path]:
+    """The source of each file, by its place in the Space. Code goes only if the app imports it."""
+    code = needed_by(*(PACKAGE / name for name in ("cli.py", "commands/app.py", "runs/worker.py")))
+    code += [path.with_name("__init__.py") for path in code]
+    package = (*code, *(path for pattern in ASSETS for path in PACKAGE.glob(pattern)))
+    bundled = [
+        *TOP_FILES,
+        *(f"checkpoints/{name}/{file}" for name in SHIPPED for file in FILES),
+        *(
+            f"checkpoints/classifiers/{role}/{file}"
+            for role in ("noisy", "reward", "judge")
+            for file in CLASSIFIER_FILES
+        ),
+        f"checkpoints/classifiers/{REFERENCE_FILE}",
+    ]
+    return {path.relative_to(PACKAGE.parent): path for path in package} | {
+        Path(name): BUNDLE / name for name in bundled
+    }
+
+
+def write_space(folder: Path) -> None:
+    claim_folder(folder)
+    for place, source in space_files().items():
+        (folder / place).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, folder / place)
+
+
+def check_hardware(hardware: str | None) -> None:
+    known = [kind.value for kind in SpaceHardware]
+    if hardware not in (None, *known):
+        raise InputError(f"hardware cannot be {hardware!r}: it should be one of {', '.join(known)}")
+
+
+def deploy(repo: str, hardware: str | None = None, private: bool = False) -> str:
+    """Without `hardware`, a new Space gets ZeroGPU and an existing one keeps what it has."""
+    creation = {"space_sdk": "gradio", "space_hardware": hardware or FREE_HARDWARE}
+    url = hub.upload(repo, "space", write_space, private, replacing=f"{PACKAGE.name}/*", **creation)
+    if hardware:
+        try:
+            HfApi().request_space_hardware(repo, SpaceHardware(hardware))
+        except Exception as error:
+            raise hub.refusal(f"the hardware for {repo}", error) from error
+    return url

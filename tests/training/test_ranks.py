@@ -1,0 +1,58 @@
+import os
+import socket
+import subprocess
+import sys
+
+import torch
+from safetensors.torch import load_file
+
+from pipeline import DigitPipeline, SampleSettings
+from pipeline.diffusion.checkpoint import WEIGHTS
+from pipeline.readers import strokes
+from pipeline.runs.run import Run
+
+# Each rank notes its samples and its weights. The second one is slow, and is the only one told to stop.
+SCRIPT = """
+import os, sys, time
+from safetensors.torch import save_file
+from pipeline import DigitPipeline, FinetuneConfig, finetune
+
+rank, done = int(os.environ["RANK"]), []
+pipe, config = DigitPipeline.from_pretrained("base"), FinetuneConfig(digits=3, ocr=0, bold=1, groups=4, seconds=600)
+for progress in finetune(pipe, config, out="out", should_stop=lambda: rank == 1 and len(done) == 10, device="cpu"):
+    done.append(progress)
+    time.sleep(0.02 * rank)
+batch = done[0].batch
+notes = {"images": batch.scores.samples.images, "advantages": batch.advantages}
+save_file({**pipe.unet.state_dict(), **notes}, f"{rank}.safetensors")
+assert (done[-1].iteration, done[-1].images) == (10, 640)
+"""
+
+
+def launch(folder, *arguments):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    options = f"--multi_gpu --num_processes 2 --main_process_ip 127.0.0.1 --main_process_port {port}".split()
+    command = [sys.executable, "-m", "accelerate.commands.launch", *options, *arguments]
+    subprocess.run(command, cwd=folder, env={**os.environ, "OMP_NUM_THREADS": "1"}, check=True, timeout=240)
+
+
+def test_two_processes_learn_from_their_own_noise_and_end_equal(pipe, tmp_path):
+    (tmp_path / "train.py").write_text(SCRIPT)
+    launch(tmp_path, "train.py")
+    first, second = (load_file(tmp_path / f"{rank}.safetensors") for rank in (0, 1))
+    assert not torch.equal(first.pop("images"), second.pop("images"))
+    for notes in (first, second):
+        assert notes.pop("advantages").view(4, -1).mean(1).abs().max() < 1e-5
+    torch.testing.assert_close(first, second, rtol=0, atol=0)
+    torch.testing.assert_close(first, load_file(tmp_path / "out" / WEIGHTS), rtol=0, atol=0)
+    fresh, tuned = SampleSettings(digits=3, count=40), DigitPipeline.from_pretrained(tmp_path / "out")
+    assert strokes.thickness(tuned.sample(fresh)).mean() > strokes.thickness(pipe.sample(fresh)).mean() + 0.2
+
+
+def test_the_command_line_on_two_processes_ends_on_time_and_writes_once(tmp_path):
+    launch(tmp_path, "-m", "pipeline", *"finetune --device cpu --digits 5 --groups 2 --seconds 1 --out run".split())  # noqa: SIM905
+    run = Run(tmp_path / "run")
+    assert run.record().status == "finished"
+    assert [row["images"] for row in run.metrics()] == [32 * (i + 1) for i in range(run.latest()["iteration"])]
+    assert "--num_processes 2" in run.command()
