@@ -27,7 +27,7 @@ class Server:
     home: Path
     client: httpx.Client
 
-    def call(self, method: str, name: str, token: str = "a-test-token", **query: Any) -> httpx.Response:
+    def call(self, method: str, name: str, token: str = "a-test-token", /, **query: Any) -> httpx.Response:
         """One of the page's own routes."""
         return self.client.request(method, f"/legible/{name}", params=query, headers={"x-legible-token": token})
 

@@ -43,7 +43,7 @@ def measure(home: Path) -> Rows:
         idle = new_value_seconds(page, 2.01)
         yield "A new slider value, app idle", ms(idle), ""
 
-        page.get_by_label("Seconds").fill(str(SECONDS))
+        page.get_by_label("Seconds", exact=True).fill(str(SECONDS))
         page.locator("#start").click()
         yield (
             "Click to the first point on the curve",

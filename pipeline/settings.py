@@ -20,7 +20,7 @@ Recipe = Literal["grpo", "no-safeguards"]
 REWARD_NAMES = ("ocr", "classifier", "bold", "thin", "slanted")
 RECIPES: dict[str, dict[str, Any]] = {
     "grpo": {},
-    "no-safeguards": {"kl": 0, "anchor": 0, "rarity": 0, "classifier": 0, "learning_rate": 1e-3, "layers": "all"},
+    "no-safeguards": {"kl": 0, "anchor": 0, "rarity": 0, "classifier": 0, "layers": "all"},
 }
 
 
@@ -132,11 +132,11 @@ class FinetuneConfig(Settings):
     group_size: int = Field(8, ge=2, le=256, description="Rollouts that share a digit and are ranked together.")
     groups: int = Field(8, ge=1, le=64, description="Groups collected in each iteration.")
     layers: Layers = Field("shape", description="shape trains only the dense middle, which keeps ink clean.")
-    learning_rate: float = Field(7e-4, ge=1e-6, le=1e-2, description="The size of each gradient step.")
+    learning_rate: float = Field(1e-3, ge=1e-6, le=1e-2, description="The size of the first gradient steps.")
     clip: float = Field(0.2, ge=0.001, le=1, description="How far a step's probability ratio may stray from 1.")
-    kl: float = Field(0.002, ge=0, le=5, description="β, the penalty for drifting from the starting model.")
+    kl: float = Field(0.0015, ge=0, le=5, description="β, the penalty for drifting from the starting model.")
     anchor: float = Field(0.1, ge=0, le=20, description="Holds fine detail and other digits to the starting model.")
-    rarity: float = Field(2.0, ge=0, le=5, description="Bonus for a good sample that is unlike the others.")
+    rarity: float = Field(0.7, ge=0, le=5, description="Bonus for a good sample that is unlike the others.")
     noise: float = Field(0.6, ge=0.1, le=1, description="η, how much a rollout explores at each step.")
     steps: int = Field(6, ge=3, le=50, description="Denoising steps in a rollout.")
 

@@ -10,6 +10,9 @@ SIGMA_DATA = 0.6  # MNIST's standard deviation on a scale of -1 to 1
 BLACK = -0.26  # and where black lies once its mean is 0
 CPU_BATCH = 128  # the activations of a larger one fall out of the cache
 
+# Freeing one large block teaches glibc to keep such blocks, so activations stop costing page faults.
+bytes(31 * 2**20)
+
 
 def encode(images: Tensor) -> Tensor:
     """uint8 (N, 28, 28) to the model's space, (N, 1, 28, 28)."""

@@ -28,6 +28,7 @@ from pipeline.processes import DETACHED, core_count
 CONFIG = "--psm 10 -c tessedit_char_whitelist=0123456789"
 INK = 128
 BATCH = 64  # this many file names fit any pipe, so that writing to a hung engine cannot block
+PAGE_FILES = [f"{i}.pgm" for i in range(BATCH)]
 TIMEOUT = 20.0
 INSTALL_HELP = (
     "Tesseract is not installed, so nothing can be read. Install it with `apt-get install tesseract-ocr`, "
@@ -59,6 +60,8 @@ class Engine:
         if program is None:
             raise OcrError(INSTALL_HELP)
         self.folder = Path(tempfile.mkdtemp(prefix="legible-ocr-"))
+        for name in (*PAGE_FILES, "blank.pgm"):
+            (self.folder / name).write_bytes(b"P5 1 1 255\n\xff")
         self.log = self.folder / "log"
         with self.log.open("ab") as log:
             self.process = start(program, self.folder, log)
@@ -69,10 +72,11 @@ class Engine:
 
     def read(self, pages: np.ndarray) -> list[str]:
         # Nothing marks the end of a page's rows but the start of the next, so a blank one follows.
-        names = [f"{i}.pgm" for i in range(len(pages) + 1)]
+        names = [*PAGE_FILES[: len(pages)], "blank.pgm"]
         first, self.pages_sent = self.pages_sent + 1, self.pages_sent + len(names)
-        for name, page in zip(names, [*pages, np.full((1, 1), 255, np.uint8)], strict=True):
-            (self.folder / name).write_bytes(b"P5 %d %d 255\n" % page.shape + page.tobytes())
+        for name, page in zip(PAGE_FILES, pages, strict=False):
+            with (self.folder / name).open("r+b") as file:  # truncating would cost ten times as much
+                file.write(b"P5 28 28 255\n" + page.tobytes())
         with suppress(OSError):  # a dead engine is reported below, with its last words
             os.write(self.process.stdin.fileno(), "".join(f"{name}\n" for name in names).encode())  # type: ignore[union-attr]
         words: list[list[str]] = [[] for _ in pages]

@@ -114,7 +114,8 @@ class Trainer:
                     save(last_whole, out)
                     saved_at = self.seconds
         finally:
-            self.restore(last_whole)
+            if self.learner.updates > last_whole["step"]:
+                self.restore(last_whole)
             if out:
                 save(last_whole, out)
 
@@ -128,7 +129,7 @@ class Trainer:
             for loss in self.objective.losses(batch, generator):
                 if self.ranks.agree(should_stop()):
                     return None
-                self.learner.update(loss.value, self.config.learning_rate)
+                self.learner.update(loss.value, self.objective.learning_rate(self.learner.updates))
                 for name, value in loss.metrics.items():
                     logged[name].append(value.detach())
         self.learner.check()
@@ -143,8 +144,7 @@ class Trainer:
 
     def restore(self, state: dict[str, Tensor]) -> None:
         self.learner.load_state(state)
-        own = section(state, "objective")
-        self.objective.state = {name: tensor.to(self.ranks.device) for name, tensor in own.items()}
+        self.objective.state = section(state, "objective")
         iteration, images, self.seconds = state["clock"].tolist()
         self.iteration, self.images = int(iteration), int(images)
 

@@ -1,20 +1,20 @@
 """Group Relative Policy Optimisation (Shao et al. 2024) on a denoiser."""
 
+import math
 from collections.abc import Iterator
 
 import torch
 from torch import Tensor
 
 from pipeline.diffusion.edm import decode
+from pipeline.training.anchors import Anchors
 from pipeline.training.objective import Batch, Loss, Objective, Task
-from pipeline.training.rewards import Samples, Scores
+from pipeline.training.rarity import rarity_bonus
 from pipeline.training.rollouts import group_advantages, roll_out
-from pipeline.training.safeguards import Anchors, rarity
 
 MINIBATCH = 32  # rollouts in an update
 ANCHORED = 10  # of which this many are anchored
-RECENT = 64  # samples of each digit that rarity is measured against
-SHAPE_LAYERS = ("embed_label", "to_dense", "bottleneck", "from_dense")
+SHAPE_LAYERS = ("to_dense", "bottleneck", "from_dense")
 
 
 def clipped_surrogate(ratio: Tensor, advantages: Tensor, clip: float) -> Tensor:
@@ -30,6 +30,10 @@ class GRPO(Objective):
             for name, parameter in task.policy.network.named_parameters():
                 parameter.requires_grad_(name.startswith(SHAPE_LAYERS))
 
+    def learning_rate(self, updates: int) -> float:
+        """Falls as 1/√t: large steps find the legible shapes, and small ones stop the policy wandering among them."""
+        return self.config.learning_rate / math.sqrt(1 + updates / 40)
+
     def collect(self, generator: torch.Generator) -> Batch:
         config = self.config
         # The digits take turns in a random order, so each gets its share.
@@ -38,18 +42,15 @@ class GRPO(Objective):
         ]
         labels = torch.tensor(config.digits)[turns].repeat_interleave(config.group_size)
         self.rollouts, self.finals = roll_out(self.task, labels.to(self.task.device), generator)
-        scores = self.task.score(decode(self.finals), labels)
-        rewards = scores.total + config.rarity * self.rarity_bonus(scores)
+        images, steps = decode(self.finals).cpu(), self.rollouts.select(slice(None))
+        # Launched before the scoring, so that a GPU computes it while Tesseract reads.
+        self.reference = self.task.reference(steps.x, steps.sigma, steps.labels).view_as(self.rollouts.x)
+        scores = self.task.score(images, labels)
+        rewards = scores.total
+        if config.rarity:  # paid only as far as a sample is good
+            merit = (rewards - rewards.min()).clamp(max=1) * scores.samples.belief
+            rewards = rewards + config.rarity * merit * rarity_bonus(self.task, self.state, scores.samples, generator)
         return Batch(scores, group_advantages(rewards, config.group_size))
-
-    def rarity_bonus(self, scores: Scores) -> Tensor:
-        """Paid only as far as a sample is good, since nothing is rarer than a scribble."""
-        samples, kept = scores.samples, max(RECENT * len(self.config.digits), len(scores.total))
-        for name, new in (("images", samples.images), ("labels", samples.labels)):
-            self.state[name] = torch.cat([new, self.state.get(name, new[:0]).cpu()])[:kept]
-        low, high = scores.total.aminmax()
-        merit = (scores.total - low).clamp(max=1) if high > low else torch.ones(())
-        return merit * samples.belief * rarity(samples, Samples(self.state["images"], self.state["labels"]))
 
     def losses(self, batch: Batch, generator: torch.Generator) -> Iterator[Loss]:
         config, task = self.config, self.task
@@ -57,11 +58,9 @@ class GRPO(Objective):
         order = torch.randperm(len(all_advantages), generator=generator).to(task.device)
         for rows in order.tensor_split(-(-len(order) // MINIBATCH)):
             steps, advantages = self.rollouts.select(rows), all_advantages[rows].flatten()
-            state = steps.x, steps.sigma, steps.labels
-            with torch.no_grad():
-                old = steps.transition(steps.conditional, config.noise)
-                reference = steps.transition(task.reference(*state), config.noise)
-            new = steps.transition(task.policy(*state), config.noise)
+            old = steps.transition(steps.conditional, config.noise)
+            reference = steps.transition(self.reference[rows].flatten(0, 1), config.noise)
+            new = steps.transition(task.policy(steps.x, steps.sigma, steps.labels), config.noise)
 
             # Both are summed over pixels: the true ratio and KL of a step. The cap keeps exp finite.
             ratio = (new.log_prob(steps.next_x) - old.log_prob(steps.next_x)).sum((1, 2, 3)).clamp(max=5).exp()

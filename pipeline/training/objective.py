@@ -48,7 +48,10 @@ class Objective(ABC):
 
     def __init__(self, task: Task) -> None:
         self.task, self.config = task, task.config
-        self.state: dict[str, Tensor] = {}  # replace its tensors, never change them in place
+        self.state: dict[str, Tensor] = {}  # on the CPU; replace its tensors, never change them in place
+
+    def learning_rate(self, updates: int) -> float:
+        return self.config.learning_rate
 
     @abstractmethod
     def collect(self, generator: torch.Generator) -> Batch:

@@ -30,7 +30,7 @@ class Rollouts:
     conditional: Tensor
     unconditional: Tensor
 
-    def select(self, rows: Tensor) -> "Rollouts":
+    def select(self, rows: Tensor | slice) -> "Rollouts":
         """All steps of those rollouts, as one flat batch."""
         return Rollouts(*(column[rows].flatten(0, 1) for column in vars(self).values()))
 
@@ -65,6 +65,14 @@ def roll_out(task: Task, labels: Tensor, generator: torch.Generator) -> tuple[Ro
         columns = (scalar.expand(len(labels), 1, 1, 1) for scalar in scalars)
         rows.append((labels, *columns, step.x, step.next_x, steps[max(i - 1, 0)].denoised, *pair))
     return Rollouts(*(torch.stack(column, 1) for column in zip(*rows, strict=True))), steps[-1].next_x
+
+
+def reference_samples(task: Task, labels: Tensor, generator: torch.Generator) -> Tensor:
+    """What the starting model writes, unguided and in few steps."""
+    noise = torch.randn(len(labels), *IMAGE_SHAPE, generator=generator).to(task.device)
+    plain = Guide(task.reference, labels.to(task.device), Options(guidance=1))
+    *_, last = denoising_steps(plain, task.scheduler, noise, 5, generator)
+    return last.next_x
 
 
 def group_advantages(rewards: Tensor, group_size: int) -> Tensor:

@@ -28,7 +28,9 @@ def test_the_cards_example_gives_the_same_images_without_legible(pipe, tmp_path,
 
     example = re.search("```python\n(.*?)```", (tmp_path / "digits/README.md").read_text(), re.S)[1]
     script = f"{WITHOUT_LEGIBLE}{example}import numpy\nnumpy.save('images.npy', numpy.stack(images))"
-    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env={**os.environ, "HF_HOME": str(tmp_path)}, check=True)
+    subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, env={**os.environ, "HF_HOME": str(tmp_path)}, check=True
+    )
     for opened in (pipe, DigitPipeline.from_pretrained(tmp_path / "digits")):
         expected = opened([3, 1, 4], generator=torch.Generator().manual_seed(0)).images
         assert np.array_equal(np.load(tmp_path / "images.npy"), np.stack(expected))

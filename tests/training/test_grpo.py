@@ -7,11 +7,12 @@ from hypothesis import strategies as st
 
 from pipeline import FinetuneConfig
 from pipeline.diffusion.edm import Denoiser
+from pipeline.training.anchors import Anchors
 from pipeline.training.grpo import GRPO, clipped_surrogate
 from pipeline.training.objective import Task
-from pipeline.training.rewards import Samples, Scorer
+from pipeline.training.rarity import describe, rarity
+from pipeline.training.rewards import Scorer
 from pipeline.training.rollouts import group_advantages, roll_out
-from pipeline.training.safeguards import Anchors, rarity
 
 
 def task_for(pipe, reward=None, **settings):
@@ -74,10 +75,13 @@ def test_advantages_ignore_each_groups_level_and_the_rewards_scale(size, seed, s
     assert advantages.std().item() == pytest.approx(1, abs=1e-4)
 
 
-def test_a_repeated_glyph_is_less_rare_than_any_other(digits):
-    samples = Samples(torch.cat([digits[150:151].expand(4, 28, 28), digits[151:170]]), torch.full((23,), 5))
-    bonus = rarity(samples, samples)
-    assert bonus[:4].max() < bonus[4:].min()
+def test_rarity_prefers_a_new_shape_to_a_repeat_and_to_a_scribble(digits):
+    fives = digits[150:180]
+    scribbled = torch.maximum(fives[0], fives[1].T)
+    recent, examples = describe(fives[:1].expand(5, 28, 28)), describe(fives)
+    repeat, scribble, *others = rarity(describe(torch.stack([fives[0], scribbled, *fives[2:]])), recent, examples)
+    assert repeat < min(others)
+    assert scribble < torch.stack(others).median()
 
 
 @pytest.mark.parametrize(("label", "held"), [(10, True), (7, True), (3, False)])

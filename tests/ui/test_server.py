@@ -125,7 +125,7 @@ def public(tmp_path_factory):
 
 def test_two_visitors(public, visit):
     ann, bo = visit(public.url), visit(public.url)
-    expect(ann.get_by_label("Seconds")).to_have_value("20")
+    expect(ann.get_by_label("Seconds", exact=True)).to_have_value("20")
     ann.locator("#start").click()
     expect_status(ann, "running")
     id = ann.get_by_label("After checkpoint").input_value()

@@ -15,7 +15,7 @@ def shown_run(app, page):
 
 def test_a_run_changes_the_after_gallery_and_outlives_a_reload_and_a_stop(app, visit):
     page = visit(app.url)
-    page.get_by_label("Seconds").fill("600")
+    page.get_by_label("Seconds", exact=True).fill("600")
     page.locator("#start").click()
     expect_status(page, "running")
     expect_gallery(page, "before", "base", digits=5)
@@ -34,7 +34,7 @@ def test_a_run_changes_the_after_gallery_and_outlives_a_reload_and_a_stop(app, v
     wait_until(lambda: run.latest()["iteration"] > stopped_at)
     page.get_by_role("button", name="Stop").click()
     expect_status(page, "stopped")
-    page.get_by_label("Seconds").fill("1")
+    page.get_by_label("Seconds", exact=True).fill("1")
     page.locator("#start").click()
     expect_status(page, "finished")
     assert shown_run(app, page) != run
@@ -43,7 +43,7 @@ def test_a_run_changes_the_after_gallery_and_outlives_a_reload_and_a_stop(app, v
 def test_the_studio_from_reward_to_download(app, visit, tmp_path):
     name = "<img src=x onerror=alert(1)> ../é"
     page = visit(app.url)
-    page.get_by_label("Seconds").fill("2")
+    page.get_by_label("Seconds", exact=True).fill("2")
     open_tab(page, "Studio")
     page.get_by_role("radio", name="no-safeguards").check()
     expect(page.get_by_label("number input for Classifier")).to_have_value("0")
@@ -88,6 +88,6 @@ def test_the_studio_from_reward_to_download(app, visit, tmp_path):
 
 def test_a_bad_setting_is_explained(app, visit):
     page = visit(app.url)
-    page.get_by_label("Seconds").fill("")
+    page.get_by_label("Seconds", exact=True).fill("")
     page.locator("#start").click()
     expect(page.get_by_text("seconds cannot be empty")).to_be_visible()

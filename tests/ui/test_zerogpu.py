@@ -58,7 +58,7 @@ def start(space, visit):
     def start(seconds, status="running"):
         page = visit(space.url)
         expect_gallery(page, "before", "base")
-        page.get_by_label("Seconds").fill(str(seconds))
+        page.get_by_label("Seconds", exact=True).fill(str(seconds))
         page.locator("#start").click()
         expect_status(page, status)
         return page, Run(space.home / "visitors" / page.get_by_label("After checkpoint").input_value())
