@@ -16,6 +16,8 @@ _HOMES = {
     "EDMStochasticScheduler": "diffusion.schedulers",
     "FinetuneConfig": "settings",
     "LegibleError": "errors",
+    "Batch": "training.objective",
+    "Loss": "training.objective",
     "Objective": "training.objective",
     "SampleSettings": "settings",
     "evaluate": "evaluation",

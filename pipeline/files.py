@@ -2,6 +2,8 @@
 
 import json
 import os
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +26,20 @@ def write_whole(path: Path, data: bytes, durable: bool = True) -> None:
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        scratch.replace(path)
+        replace(scratch, path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def replace(source: Path, target: Path) -> None:
+    """Windows refuses while the page happens to be reading the target."""
+    for _ in range(20):
+        with suppress(PermissionError):
+            return os.replace(source, target)
+        time.sleep(0.05)
+    return os.replace(source, target)
 
 
 def write_json(path: Path, value: Any, durable: bool = True) -> None:

@@ -23,6 +23,7 @@ from pipeline.settings import SampleSettings
 from pipeline.weights import loading
 
 BATCH = 1024
+WHOLE_SAFETENSORS = {"use_safetensors": True, "disable_mmap": True}  # a run replaces the file while it is in use
 
 
 class DigitPipeline(CorePipeline):
@@ -39,9 +40,7 @@ class DigitPipeline(CorePipeline):
         with loading(folder):
             scheduler_kind = checkpoint.check(folder)
             scheduler = kwargs.pop("scheduler", None) or scheduler_kind.from_pretrained(folder / "scheduler")
-            unet = kwargs.pop("unet", None) or DigitUNet.from_pretrained(
-                folder / "unet", **kwargs | {"use_safetensors": True}
-            )
+            unet = kwargs.pop("unet", None) or DigitUNet.from_pretrained(folder / "unet", **kwargs | WHOLE_SAFETENSORS)
             if any(parameter.is_meta for parameter in unet.parameters()):
                 raise ValueError("its weights lack some of the U-Net's layers")
         return cls(unet, scheduler)

@@ -1,12 +1,10 @@
 """Consuming the fine-tune loop, and recording what it yields in a run's folder."""
 
 import json
-from collections import deque
 from collections.abc import Callable, Generator
 from contextlib import closing, suppress
 
 import torch
-from safetensors import safe_open
 
 from pipeline.diffusion.digit_pipeline import DigitPipeline
 from pipeline.errors import EXPECTED, explain
@@ -15,19 +13,14 @@ from pipeline.files import write_json, write_whole
 from pipeline.frames import Frame
 from pipeline.runs.run import GROUP, METRICS, SNAPSHOTS, START, VERDICT, VERDICT_JSON, Run
 from pipeline.settings import FinetuneConfig, SampleSettings
-from pipeline.training.finetune import STATE_FILE, Progress, finetune
+from pipeline.training.finetune import STATE_FILE, Progress, finetune, saved_state
 from pipeline.training.objective import Batch, Objective, Task
 from pipeline.training.rewards import Reward, Scorer
 from pipeline.training.verdict import Side, Verdict, verdict_settings
-from pipeline.weights import reading
 
 SNAPSHOT_SECONDS = 3.0
 SNAPSHOT_GROWTH = 1.08  # later ones lie further apart, so that a day's run keeps about a hundred
 GROUP_SHOWN = 16
-
-
-def execute(run: Run, device: str = "auto") -> None:
-    deque(training(run, device), maxlen=0)
 
 
 def training(
@@ -76,10 +69,8 @@ def training(
 
 def forget_unsaved(run: Run) -> None:
     """After a kill the log is ahead of the weights, and those iterations will be done again."""
-    saved = 0
-    if (state := run.folder / STATE_FILE).exists():
-        with reading(state), safe_open(state, "pt") as file:
-            saved = int(file.get_tensor("clock")[0])
+    state = saved_state(run.folder)
+    saved = int(state["clock"][0]) if state else 0
     write_whole(run.folder / METRICS, "".join(json.dumps(row) + "\n" for row in run.metrics()[:saved]).encode())
     for path in run.snapshot_files():
         if int(path.stem) > saved:

@@ -21,6 +21,7 @@ from pipeline.files import claim_folder, write_whole
 from pipeline.locations import SHIPPED
 from pipeline.readers import tesseract
 from pipeline.settings import FinetuneConfig, flag, format_digits
+from pipeline.training.finetune import prepare_output
 from pipeline.training.verdict import Verdict
 from pipeline.weights import reading
 
@@ -89,7 +90,7 @@ class Run:
         lock = self.lock()
         # The run keeps its own reference model, so it outlives the checkpoint that it came from.
         start.save_pretrained(self.folder / START)
-        start.save_pretrained(self.folder)
+        prepare_output(start, self.folder)
         (self.folder / SNAPSHOTS).mkdir()
         (self.folder / METRICS).touch()
         self.write(record)
@@ -154,7 +155,8 @@ class Run:
         """A row for each iteration, or at most `limit` evenly spaced rows that end with the last."""
         lines = (self.folder / METRICS).read_bytes().split(b"\n")[:-1]  # the rest is still being written
         stride = max(1, math.ceil(len(lines) / limit)) if limit else 1
-        return [json.loads(line) for line in lines[::-stride][::-1]]
+        with reading(self.folder / METRICS):
+            return [json.loads(line) for line in lines[::-stride][::-1]]
 
     def latest(self) -> dict[str, float]:
         return next(iter(self.metrics(limit=1)), {"iteration": 0, "seconds": 0.0})
@@ -169,7 +171,8 @@ class Run:
         return [json.loads(path.read_bytes()) for path in self.snapshot_files() if int(path.stem) >= since]
 
     def verdict(self) -> Verdict | None:
-        return VERDICT_JSON.validate_json(path.read_bytes()) if (path := self.folder / VERDICT).exists() else None
+        with reading(path := self.folder / VERDICT):
+            return VERDICT_JSON.validate_json(path.read_bytes()) if path.exists() else None
 
     def command(self, shown_as: Path | None = None) -> str:
         """Repeats the iterations done so far. `shown_as` is where the reader has this folder."""

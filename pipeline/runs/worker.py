@@ -1,26 +1,26 @@
 """The process that trains the app's runs: a folder comes in on each line, and a line goes out when it is over."""
 
 import json
-import os
 import queue
 import sys
 import threading
 import traceback
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from pipeline.diffusion.digit_pipeline import DigitPipeline
 from pipeline.errors import EXPECTED, explain
-from pipeline.runs.execute import execute
+from pipeline.runs.execute import training
 from pipeline.runs.run import Run
 from pipeline.settings import FinetuneConfig
 from pipeline.training.finetune import finetune
 
 
-def listen(folders: queue.SimpleQueue[Path]) -> None:
+def listen(folders: queue.SimpleQueue[Path | None], orphaned: threading.Event) -> None:
     for line in sys.stdin:
         folders.put(Path(json.loads(line)))
-    os._exit(0)  # the app is gone, and its lock on the run with it
+    orphaned.set()  # the app is gone, and its lock on the run with it
+    folders.put(None)
 
 
 def warm_up(device: str) -> None:
@@ -37,13 +37,16 @@ def warm_up(device: str) -> None:
 
 def main(device: str) -> None:
     replies, sys.stdout = sys.stdout, sys.stderr
-    folders: queue.SimpleQueue[Path] = queue.SimpleQueue()
-    threading.Thread(target=listen, args=(folders,), daemon=True).start()
+    folders: queue.SimpleQueue[Path | None] = queue.SimpleQueue()
+    orphaned = threading.Event()
+    threading.Thread(target=listen, args=(folders, orphaned), daemon=True).start()
     warm_up(device)
-    while True:
+    while (folder := folders.get()) and not orphaned.is_set():
         problem = ""
         try:
-            execute(Run(folders.get()), device)
+            with closing(training(Run(folder), device)) as loop:
+                if any(orphaned.is_set() for _ in loop):
+                    return
         except Exception as error:
             problem = explain(error)
             if not isinstance(error, EXPECTED):

@@ -11,12 +11,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load
 from torch import Tensor
 
 from pipeline.diffusion.checkpoint import WEIGHTS
 from pipeline.diffusion.digit_pipeline import DigitPipeline
 from pipeline.diffusion.edm import Denoiser
+from pipeline.errors import InputError
 from pipeline.evaluation import variety_by_digit
 from pipeline.files import claim_folder
 from pipeline.readers import strokes
@@ -69,12 +70,13 @@ def finetune(
     config = config or FinetuneConfig()
     ranks, folder = Ranks(device), None if out is None else Path(out)
     trainer = Trainer(pipe, config.with_own_reward() if reward else config, reward, objective or GRPO, ranks)
-    if folder and resume and (folder / STATE_FILE).exists():
+    if folder and resume:
         with reading(folder / STATE_FILE):
-            trainer.restore(load_file(folder / STATE_FILE))
-    elif folder and not resume and ranks.writes:
+            if state := saved_state(folder):
+                trainer.restore(state)
+    elif folder and ranks.writes:
         claim_folder(folder)
-        pipe.save_pretrained(folder)
+        prepare_output(pipe, folder)
     pipe.unet = trainer.learner.average
     return trainer.run(folder if ranks.writes else None, should_stop)
 
@@ -154,6 +156,20 @@ def full_precision(device: torch.device) -> Iterator[None]:
     """A ratio sums 784 differences, so bf16 or CUDA's default TF32 would move it from 1 before any update."""
     with torch.autocast(device.type, enabled=False), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
         yield
+
+
+def prepare_output(pipe: DigitPipeline, out: Path) -> None:
+    """An empty state file means "not begun". A folder with none is never written to."""
+    pipe.save_pretrained(out)
+    (out / STATE_FILE).touch()
+
+
+def saved_state(out: Path) -> dict[str, Tensor]:
+    if not (out / STATE_FILE).is_file():
+        raise InputError(f"{out} holds no fine-tune that can be resumed: it has no {STATE_FILE}")
+    with reading(out / STATE_FILE):
+        data = (out / STATE_FILE).read_bytes()
+        return load(data) if data else {}
 
 
 def save(state: dict[str, Tensor], out: Path) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load
 from tqdm.auto import tqdm
 
 from pipeline.diffusion.digit_pipeline import DigitPipeline
@@ -95,7 +95,7 @@ class Pretraining:
         path = self.out / "training" / f"{name}.safetensors"
         if path.exists():
             with reading(path):
-                learner.load_state(load_file(path))
+                learner.load_state(load(path.read_bytes()))
         loop = train(learner, loss, self.train, steps, self.config)
         for value in (bar := tqdm(loop, name, steps, initial=learner.updates, disable=not self.ranks.writes)):
             if learner.updates % 10 == 0:

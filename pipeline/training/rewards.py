@@ -43,13 +43,18 @@ def ocr(samples: Samples) -> Tensor:
     return samples.read - 0.1 * torch.tensor([text == "" for text in samples.texts])
 
 
-# Each has a weight of the same name in FinetuneConfig. The styles level off where handwriting ends.
+def closeness(values: Tensor, target: float, within: float) -> Tensor:
+    """A style has a target that real handwriting reaches. Paid for ever more, a policy draws blobs or dust."""
+    return (1 - (values - target).abs() / within).clamp(min=0)
+
+
+# Each has a weight of the same name in FinetuneConfig.
 REWARDS: dict[str, Callable[[Samples], Tensor]] = {
     "ocr": ocr,
     "classifier": lambda samples: samples.belief,
-    "bold": lambda samples: ((strokes.thickness(samples.images) - 2) / 2.5).clamp(0, 1),
-    "thin": lambda samples: ((4 - strokes.thickness(samples.images)) / 2.2).clamp(0, 1),
-    "slanted": lambda samples: ((strokes.slant(samples.images) + 0.3) / 1.0).clamp(0, 1),
+    "bold": lambda samples: closeness(strokes.thickness(samples.images), 3.7, within=2),
+    "thin": lambda samples: closeness(strokes.thickness(samples.images), 1.95, within=2),
+    "slanted": lambda samples: closeness(strokes.slant(samples.images), 0.6, within=1),
 }
 
 

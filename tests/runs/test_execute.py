@@ -8,7 +8,7 @@ import pytest
 from pipeline import DigitPipeline, FinetuneConfig, LegibleError
 from pipeline.diffusion.checkpoint import WEIGHTS
 from pipeline.readers import tesseract
-from pipeline.runs.execute import execute, training
+from pipeline.runs.execute import training
 from pipeline.runs.run import METRICS, RECORD, Run, new_id
 from pipeline.training import finetune
 from tests.support import QUICK
@@ -22,6 +22,10 @@ def create(tmp_path, pipe):
         return run
 
     return create
+
+
+def execute(run):
+    list(training(run))
 
 
 def weights(run):

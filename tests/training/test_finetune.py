@@ -66,6 +66,9 @@ def test_an_existing_folder_is_never_overwritten(pipe, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     with pytest.raises(LegibleError, match="already exists"):
         finetune(pipe, SMALL, out=tmp_path)
+    pipe.save_pretrained(tmp_path)
+    with pytest.raises(LegibleError, match="no fine-tune that can be resumed"):
+        finetune(pipe, SMALL, out=tmp_path, resume=True)
 
 
 @pytest.fixture

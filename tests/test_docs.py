@@ -1,0 +1,29 @@
+import re
+
+import pytest
+
+from benchmarks.harness import ROOT, serving
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+EXAMPLES = [
+    pytest.param(code, id=f"{page.stem}-{number}")
+    for page in PAGES
+    for number, code in enumerate(re.findall("```python\n(.*?)```", page.read_text(encoding="utf-8"), re.S))
+]
+
+
+@pytest.mark.parametrize("code", EXAMPLES)
+def test_an_example_runs(code, tmp_path, home, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    if "gradio_client" in code:
+        with serving(home, SPACE_ID="someone/legible") as app:
+            exec(code.replace("http://127.0.0.1:7860", app.url), {})
+    else:
+        exec(code, {})
+    assert capsys.readouterr().out
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
