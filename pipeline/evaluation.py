@@ -36,6 +36,7 @@ class Measurements:
     isolation: Tensor
     ink: Tensor
     haze: Tensor
+    speckled: Tensor  # 1 where a pixel or more of ink lies apart from the digit
     first_differences: Tensor
     second_differences: Tensor
 
@@ -54,6 +55,7 @@ class Measurements:
             isolation=strokes.isolation(images, labels),
             ink=strokes.ink(images),
             haze=strokes.haze(images),
+            speckled=(strokes.stray_ink(images) >= 1).float(),
             first_differences=strokes.variation(images, 1),
             second_differences=strokes.variation(images, 2),
         )
@@ -129,6 +131,8 @@ class Report:
     variety: float
     variety_by_digit: dict[int, float]
     haze: float
+    specks: float
+    specks_by_digit: dict[int, float]
     roughness: float
     ink: float
     precision: float
@@ -147,6 +151,7 @@ FIGURES = {
     "accuracy": "Share that a CNN, never used as a reward, takes for the digit asked for.",
     "variety": "Pixel distance between samples of a digit. 1 is handwriting, 0 is one image.",
     "haze": "Grey level of the background, from 0 to 255.",
+    "specks": "Share with a mark that lies apart from the digit.",
     "roughness": "Above 1, strokes are more ragged than real ones; below 1, blurred.",
     "ink": "Brightness against real digits. Above 1 is oversaturated or bold.",
     "precision": "Share of samples that lie near a real digit.",
@@ -193,6 +198,8 @@ def score(samples: Measurements) -> Report:
         variety=sum(variety.values()) / len(variety),
         variety_by_digit=variety,
         haze=samples.haze.mean().item(),
+        specks=samples.speckled.mean().item(),
+        specks_by_digit={digit: samples.speckled[samples.labels == digit].mean().item() for digit in digits},
         roughness=(samples.roughness / real.roughness).item(),
         ink=(samples.ink.mean() / real.ink.mean()).item(),
         precision=coverage(ours, theirs),

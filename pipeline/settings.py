@@ -20,7 +20,7 @@ Recipe = Literal["grpo", "no-safeguards"]
 REWARD_NAMES = ("ocr", "classifier", "bold", "thin", "slanted")
 RECIPES: dict[str, dict[str, Any]] = {
     "grpo": {},
-    "no-safeguards": {"kl": 0, "anchor": 0, "rarity": 0, "classifier": 0, "layers": "all"},
+    "no-safeguards": {"kl": 0, "anchor": 0, "rarity": 0, "specks": 0, "classifier": 0, "layers": "all"},
 }
 
 
@@ -137,6 +137,7 @@ class FinetuneConfig(Settings):
     kl: float = Field(0.0015, ge=0, le=5, description="β, the penalty for drifting from the starting model.")
     anchor: float = Field(0.1, ge=0, le=20, description="Holds fine detail and other digits to the starting model.")
     rarity: float = Field(0.7, ge=0, le=5, description="Bonus for a good sample that is unlike the others.")
+    specks: float = Field(1.0, ge=0, le=5, description="Penalty for marks that lie apart from the digit.")
     noise: float = Field(0.6, ge=0.1, le=1, description="η, how much a rollout explores at each step.")
     steps: int = Field(6, ge=3, le=50, description="Denoising steps in a rollout.")
 

@@ -1,5 +1,7 @@
 """Statistics of the ink, one for each image (N, 28, 28) from 0 to 255."""
 
+from functools import reduce
+
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -16,6 +18,19 @@ def haze(images: Tensor) -> Tensor:
     """Mean grey level more than two pixels from any ink. OCR thresholds it away, so a policy can dirty it for free."""
     background = 1 - F.max_pool2d((images > INK).float(), kernel_size=5, stride=1, padding=2)
     return (images * background).sum((1, 2)) / background.sum((1, 2)).clamp(min=1)
+
+
+def stray_ink(images: Tensor) -> Tensor:
+    """Pixels' worth of ink that lies apart from the digit. Tesseract reads a 0 more readily with a comma beside it."""
+    marked = (images > INK // 2).float()
+    densest = (F.avg_pool2d(marked, 9, stride=1, padding=4) * marked).flatten(1).argmax(1)
+    reached, before = F.one_hot(densest, 28 * 28).view_as(marked).bool(), None
+    while before is None or not torch.equal(reached, before):  # a flood fill that steps over gaps of one pixel
+        near = F.pad(reached, (2, 2, 2, 2))
+        for axis in (1, 2):
+            near = reduce(torch.logical_or, (near.narrow(axis, shift, 28) for shift in range(5)))
+        before, reached = reached, near & marked.bool()
+    return (images * marked * ~reached).sum((1, 2)) / 255
 
 
 def variation(images: Tensor, order: int) -> Tensor:

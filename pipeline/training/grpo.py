@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from pipeline.diffusion.edm import decode
+from pipeline.readers import strokes
 from pipeline.training.anchors import Anchors
 from pipeline.training.objective import Batch, Loss, Objective, Task
 from pipeline.training.rarity import rarity_bonus
@@ -46,9 +47,9 @@ class GRPO(Objective):
         # Launched before the scoring, so that a GPU computes it while Tesseract reads.
         self.reference = self.task.reference(steps.x, steps.sigma, steps.labels).view_as(self.rollouts.x)
         scores = self.task.score(images, labels)
-        rewards = scores.total
+        rewards = scores.total - config.specks * (strokes.stray_ink(images) / 2).clamp(max=1)
         if config.rarity:  # paid only as far as a sample is good
-            merit = (rewards - rewards.min()).clamp(max=1) * scores.samples.belief
+            merit = (rewards - scores.total.min()).clamp(0, 1) * scores.samples.belief
             rewards = rewards + config.rarity * merit * rarity_bonus(self.task, self.state, scores.samples, generator)
         return Batch(scores, group_advantages(rewards, config.group_size))
 

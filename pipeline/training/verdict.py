@@ -9,7 +9,8 @@ from pipeline.settings import SampleSettings
 from pipeline.training.rewards import Scorer
 
 SEED = 2**31  # rollouts draw from other streams altogether, and no gallery opens on this one
-MIN_VARIETY, MIN_DIGIT_VARIETY, MAX_HAZE, MAX_ROUGHNESS, MIN_ACCURACY = 0.6, 0.4, 1.0, 1.12, 0.95
+MIN_VARIETY, MIN_DIGIT_VARIETY, MIN_ACCURACY = 0.6, 0.4, 0.95
+MAX_HAZE, MAX_DIGIT_SPECKS, MAX_ROUGHNESS = 1.0, 0.3, 1.12
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Verdict:
         """What is wrong with the model after, in plain words."""
         report = self.after.report
         digit, lowest = min(report.variety_by_digit.items(), key=lambda item: item[1])
+        speckled, specks = max(report.specks_by_digit.items(), key=lambda item: item[1])
         checks = {
             f"It collapsed: its samples look alike, with {report.variety:.0%} of handwriting's variety.": (
                 report.variety < MIN_VARIETY
@@ -42,6 +44,7 @@ class Verdict:
                 report.variety >= MIN_VARIETY and lowest < MIN_DIGIT_VARIETY
             ),
             f"It dirtied its background, to a grey level of {report.haze:.1f}.": report.haze > MAX_HAZE,
+            f"It puts stray marks beside {specks:.0%} of its {speckled}s.": specks > MAX_DIGIT_SPECKS,
             f"Its strokes are ragged, {report.roughness:.2f} times as rough as real ones.": (
                 report.roughness > MAX_ROUGHNESS
             ),
@@ -57,7 +60,7 @@ class Verdict:
     def rows(self) -> list[tuple[str, str, str]]:
         """A figure's name, before and after."""
         before, after = (
-            side.report.rows(("accuracy", "variety", "haze", "roughness"))
+            side.report.rows(("accuracy", "variety", "haze", "specks", "roughness"))
             | {f"reward: {name}": f"{value:.2f}" for name, value in side.rewards.items()}
             for side in (self.before, self.after)
         )

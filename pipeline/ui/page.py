@@ -16,7 +16,7 @@ from pipeline.ui.visitors import LIMITS, Host
 from pipeline.ui.web import render
 
 SLIDER = {"minimum": 0, "maximum": 10, "step": 0.5}
-EXPERT = ("group_size", "groups", "learning_rate", "clip", "kl", "anchor", "rarity", "noise", "steps", "seed")
+EXPERT = ("group_size", "groups", "learning_rate", "clip", "kl", "anchor", "rarity", "specks", "noise", "steps", "seed")
 FIRST_VIEW = {**SampleSettings().model_dump(exclude={"count"}), "digits": "0-9", "sampler": "dpm++"}
 LATEX: Any = [{"left": "$$", "right": "$$", "display": True}, {"left": "$", "right": "$", "display": False}]
 
@@ -61,10 +61,7 @@ def build_page(host: Host, models: Models) -> gr.Blocks:
             with gr.Tab("Before and after"):
                 panel("compare")
                 with gr.Row(elem_id="teach"):
-                    digits = described(FinetuneConfig, "digits", label="Digits to teach", value="5")
-                    form["digits"] = gr.Textbox(**digits, max_lines=1, min_width=150)
-                    seconds = {"value": LIMITS.default_seconds} if host.public else {}
-                    form["seconds"] = gr.Number(**described(FinetuneConfig, "seconds", **seconds), min_width=150)
+                    form |= what_to_teach(host)
                     buttons = [gr.Button("Start a fine-tune", variant="primary", size="lg", elem_id="start")]
                 panel("live")
             with gr.Tab("Methods"):
@@ -73,6 +70,7 @@ def build_page(host: Host, models: Models) -> gr.Blocks:
                 panel("tradeoff_tab")
             with gr.Tab("Studio"), gr.Row():
                 with gr.Column(scale=1, min_width=300):
+                    twins = what_to_teach(host)
                     buttons.append(studio_form(form))
                 with gr.Column(scale=3, min_width=300):
                     panel("studio")
@@ -86,13 +84,20 @@ def build_page(host: Host, models: Models) -> gr.Blocks:
             view["steps"] = gr.Slider(1, MAX_STEPS, step=1, **described(SampleSettings, "steps"))
             for name in ("interval_low", "interval_high"):
                 view[name] = gr.Number(**described(SampleSettings, name), step=0.1)
-        connect(header, view, form, buttons)
+        connect(header, view, form, twins, buttons)
         add_endpoints(host, models)
         if on_zerogpu():
             from pipeline.ui import zerogpu
 
             zerogpu.connect(header, host)
     return page
+
+
+def what_to_teach(host: Host) -> dict[str, Any]:
+    """Both on the first tab and in the Studio, kept equal."""
+    digits = described(FinetuneConfig, "digits", label="Digits to teach", value="5")
+    seconds = described(FinetuneConfig, "seconds", **({"value": LIMITS.default_seconds} if host.public else {}))
+    return {"digits": gr.Textbox(**digits, max_lines=1, min_width=140), "seconds": gr.Number(**seconds, min_width=140)}
 
 
 def studio_form(form: dict[str, Any]) -> gr.Button:
@@ -111,7 +116,9 @@ def studio_form(form: dict[str, Any]) -> gr.Button:
     return gr.Button("Start with this reward", variant="primary")
 
 
-def connect(header: gr.HTML, view: dict[str, Any], form: dict[str, Any], buttons: list[gr.Button]) -> None:
+def connect(
+    header: gr.HTML, view: dict[str, Any], form: dict[str, Any], twins: dict[str, Any], buttons: list[gr.Button]
+) -> None:
     """All in the browser, so no control waits for the server."""
 
     def on(event: Any, inputs: Any, outputs: Any, js: str) -> None:
@@ -120,6 +127,9 @@ def connect(header: gr.HTML, view: dict[str, Any], form: dict[str, Any], buttons
     for name, control in view.items():
         on(control.change, control, None, f"value => {{ window.legible?.fromControl('{name}', value) }}")
     on(header.change, None, list(view.values()), f"() => window.legible.toControls({json.dumps(list(view))})")
+    for name, twin in twins.items():
+        on(twin.input, twin, form[name], "value => value")
+        on(form[name].input, form[name], twin, "value => value")
     for button in buttons:
         on(
             button.click,

@@ -26,6 +26,13 @@ def test_haze_is_the_grey_away_from_ink():
     assert strokes.haze(torch.cat([bar(), bar().clamp(min=7)])).tolist() == [0, 7]
 
 
+@pytest.mark.parametrize(("column", "stray"), [(2, 3), (9, 3), (10, 0)])
+def test_stray_ink_is_what_lies_more_than_a_pixel_apart(column, stray):
+    marked = bar()
+    marked[0, 20:23, column] = 255
+    assert strokes.stray_ink(torch.cat([bar(), marked])).tolist() == [0, stray]
+
+
 def test_isolation_averages_to_the_mean_pairwise_distance(digits):
     found = strokes.isolation(digits[:60], torch.arange(60) // 30)
     assert found[30:].mean() == pytest.approx(torch.pdist(digits[30:60].flatten(1) / 255).mean().item(), rel=1e-4)
@@ -33,4 +40,4 @@ def test_isolation_averages_to_the_mean_pairwise_distance(digits):
 
 def test_a_blank_image_has_finite_statistics():
     blank = torch.zeros(1, 28, 28, dtype=torch.uint8)
-    assert all(f(blank).isfinite() for f in (strokes.thickness, strokes.slant, strokes.haze))
+    assert all(f(blank).isfinite() for f in (strokes.thickness, strokes.slant, strokes.haze, strokes.stray_ink))

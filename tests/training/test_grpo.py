@@ -58,7 +58,7 @@ def test_the_clip_zeroes_the_gradient_only_in_the_direction_already_taken(ratio,
 
 
 def test_equal_rewards_give_a_finite_zero_gradient(pipe):
-    task = task_for(pipe, lambda images, labels: labels * 0.1, kl=0, anchor=0, rarity=0)
+    task = task_for(pipe, lambda images, labels: labels * 0.1, kl=0, anchor=0, rarity=0, specks=0)
     first_loss(task).value.backward()
     gradients = torch.cat([p.grad.flatten() for p in pipe.unet.parameters() if p.requires_grad])
     assert len(gradients) > 0

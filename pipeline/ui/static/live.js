@@ -7,10 +7,15 @@ import { listen } from "./view.js";
 export function mount(root) {
   const panel = root.querySelector(".run");
   let unreachable = false;
+  let justStarted = false;
 
   function update() {
     panel.hidden = !known.run;
     if (known.run) fill(root, known.run.html);
+    if (known.run && justStarted) {
+      justStarted = false;
+      if (visible(root)) root.querySelector("[data-follow]").scrollIntoView({ block: "nearest" });
+    }
     if (unreachable) report(root, (unreachable = null));
   }
 
@@ -20,7 +25,7 @@ export function mount(root) {
     report(root, error);
     if (error && visible(root)) root.querySelector(".problem").scrollIntoView({ block: "nearest" });
   });
-  listen("started", () => visible(root) && panel.querySelector("[data-part=status]").scrollIntoView({ block: "nearest" }));
+  listen("started", () => (justStarted = true));
   onAction(root, { stop: () => command("stop"), resume: () => command("resume") });
   update();
 }
