@@ -14,7 +14,7 @@ test: setup .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-gpu: setup .venv/.installed-dev
 	$(BIN)/pytest -rs -s tests/test_gpu.py

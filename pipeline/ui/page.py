@@ -61,8 +61,8 @@ def build_page(host: Host, models: Models) -> gr.Blocks:
             with gr.Tab("Before and after"):
                 panel("compare")
                 with gr.Row(elem_id="teach"):
-                    form |= what_to_teach(host)
-                    buttons = [gr.Button("Start a fine-tune", variant="primary", size="lg", elem_id="start")]
+                    fields = what_to_teach(host)
+                    buttons = {gr.Button("Start a fine-tune", variant="primary", size="lg", elem_id="start"): fields}
                 panel("live")
             with gr.Tab("Methods"):
                 panel("methods")
@@ -70,8 +70,8 @@ def build_page(host: Host, models: Models) -> gr.Blocks:
                 panel("tradeoff_tab")
             with gr.Tab("Studio"), gr.Row():
                 with gr.Column(scale=1, min_width=300):
-                    twins = what_to_teach(host)
-                    buttons.append(studio_form(form))
+                    fields = what_to_teach(host)
+                    buttons[studio_form(form)] = fields
                 with gr.Column(scale=3, min_width=300):
                     panel("studio")
             with gr.Tab("How it works"), gr.Row():
@@ -84,7 +84,7 @@ def build_page(host: Host, models: Models) -> gr.Blocks:
             view["steps"] = gr.Slider(1, MAX_STEPS, step=1, **described(SampleSettings, "steps"))
             for name in ("interval_low", "interval_high"):
                 view[name] = gr.Number(**described(SampleSettings, name), step=0.1)
-        connect(header, view, form, twins, buttons)
+        connect(header, view, form, buttons)
         add_endpoints(host, models)
         if on_zerogpu():
             from pipeline.ui import zerogpu
@@ -94,7 +94,7 @@ def build_page(host: Host, models: Models) -> gr.Blocks:
 
 
 def what_to_teach(host: Host) -> dict[str, Any]:
-    """Both on the first tab and in the Studio, kept equal."""
+    """Each start button has its own pair. They share the Studio's other settings."""
     digits = described(FinetuneConfig, "digits", label="Digits to teach", value="5")
     seconds = described(FinetuneConfig, "seconds", **({"value": LIMITS.default_seconds} if host.public else {}))
     return {"digits": gr.Textbox(**digits, max_lines=1, min_width=140), "seconds": gr.Number(**seconds, min_width=140)}
@@ -117,7 +117,7 @@ def studio_form(form: dict[str, Any]) -> gr.Button:
 
 
 def connect(
-    header: gr.HTML, view: dict[str, Any], form: dict[str, Any], twins: dict[str, Any], buttons: list[gr.Button]
+    header: gr.HTML, view: dict[str, Any], form: dict[str, Any], buttons: dict[gr.Button, dict[str, Any]]
 ) -> None:
     """All in the browser, so no control waits for the server."""
 
@@ -127,16 +127,9 @@ def connect(
     for name, control in view.items():
         on(control.change, control, None, f"value => {{ window.legible?.fromControl('{name}', value) }}")
     on(header.change, None, list(view.values()), f"() => window.legible.toControls({json.dumps(list(view))})")
-    for name, twin in twins.items():
-        on(twin.input, twin, form[name], "value => value")
-        on(form[name].input, form[name], twin, "value => value")
-    for button in buttons:
-        on(
-            button.click,
-            list(form.values()),
-            None,
-            f"(...v) => {{ window.legible.start({json.dumps(list(form))}, v) }}",
-        )
+    for button, own in buttons.items():
+        fields = form | own
+        on(button.click, [*fields.values()], None, f"(...v) => {{ window.legible.start({json.dumps([*fields])}, v) }}")
     changed = sorted({name for changes in RECIPES.values() for name in changes})
     presets = {recipe: [getattr(FinetuneConfig(recipe=recipe), name) for name in changed] for recipe in RECIPES}
     on(form["recipe"].change, form["recipe"], [form[name] for name in changed], f"r => ({json.dumps(presets)})[r]")

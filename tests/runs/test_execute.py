@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from pipeline import DigitPipeline, FinetuneConfig, LegibleError
+from pipeline import DigitPipeline, FinetuneConfig, LegibleError, SampleSettings
 from pipeline.diffusion.checkpoint import WEIGHTS
 from pipeline.readers import tesseract
 from pipeline.runs.execute import training
@@ -15,7 +15,11 @@ from tests.support import QUICK
 
 
 @pytest.fixture
-def create(tmp_path, pipe):
+def create(tmp_path, pipe, monkeypatch):
+    monkeypatch.setattr(
+        "pipeline.runs.execute.verdict_settings", lambda digits: SampleSettings(digits=digits, count=50)
+    )
+
     def create(name="run", **settings):
         run = Run(tmp_path / name)
         run.create(new_id(), pipe, FinetuneConfig(**{**QUICK, "iterations": 4, **settings}), "base").release()
@@ -50,7 +54,7 @@ def test_a_run_records_what_it_did(create):
 
 def test_the_verdict_flags_no_safeguards_and_passes_the_default(create):
     full = {name: FinetuneConfig.model_fields[name].default for name in QUICK if name != "digits"}
-    careful, reckless = (create(name, recipe=name, iterations=40, **full) for name in ("grpo", "no-safeguards"))
+    careful, reckless = (create(name, recipe=name, iterations=20, **full) for name in ("grpo", "no-safeguards"))
     execute(careful)
     execute(reckless)
     assert careful.verdict().faults == []

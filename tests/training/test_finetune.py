@@ -22,7 +22,7 @@ def assert_same_weights(a, b):
 def test_a_short_run_raises_the_read_rate_on_fresh_noise(pipe):
     fresh = SampleSettings(digits=5, count=150, seed=99)
     before = evaluate(pipe, fresh)
-    assert len(list(finetune(pipe, FinetuneConfig(digits=5, iterations=25)))) == 25
+    assert len(list(finetune(pipe, FinetuneConfig(digits=5, iterations=15)))) == 15
     after = evaluate(pipe, fresh)
     assert after.read.low > before.read.high + 0.1
     assert after.accuracy > 0.97

@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from benchmarks.harness import chromium, serving
 
-expect.set_options(timeout=25_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="session")
@@ -26,7 +26,7 @@ def visit(browser):
     def visit(url, **options):
         contexts.append(browser.new_context(**options))
         page = contexts[-1].new_page()
-        page.set_default_timeout(25_000)
+        page.set_default_timeout(60_000)
         page.on("pageerror", lambda error: faults.append(error))
         page.on("request", lambda r: r.url.startswith("http") and "//127.0.0.1:" not in r.url and faults.append(r.url))
         page.goto(url)

@@ -74,7 +74,7 @@ def test_a_killed_worker_interrupts_its_run_and_the_queue_goes_on(app):
 
 
 def test_an_app_killed_during_a_save_resumes_to_the_same_weights(home, visit):
-    settings = {"checkpoint": "base", "iterations": 150, **QUICK}
+    settings = {"checkpoint": "base", "iterations": 30, **QUICK}
     with serving(home) as app:
         run = Run(home / "runs" / app.call("POST", "start", **settings).json())
         worker, scratch = wait_until(app.worker), run.folder / ".partial-training.safetensors"

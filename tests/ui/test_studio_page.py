@@ -43,9 +43,7 @@ def test_a_run_changes_the_after_gallery_and_outlives_a_reload_and_a_stop(app, v
 def test_the_studio_from_reward_to_download(app, visit, tmp_path):
     name = "<img src=x onerror=alert(1)> ../é"
     page = visit(app.url)
-    page.get_by_label("Digits to teach").fill("5,")
     open_tab(page, "Studio")
-    expect(page.get_by_label("Digits to teach").last).to_have_value("5,")
     page.get_by_role("spinbutton", name="Seconds").fill("2")
     page.get_by_role("radio", name="no-safeguards").check()
     expect(page.get_by_label("number input for Classifier")).to_have_value("0")

@@ -17,10 +17,16 @@ from tests.ui.looking import expect_gallery, expect_status
 
 APP = """
 import sys
+import torch
+
+if cpu_build := torch.version.cuda is None:  # spaces assumes a CUDA build
+    torch.version.cuda, torch._C._cuda_init, torch.cuda._is_in_bad_fork = "12.8", None, bool
 import spaces.zero.torch
 from pipeline.cli import main
 
-spaces.zero.torch.init = lambda uuid: None
+if cpu_build:
+    torch.version.cuda = None
+spaces.zero.torch.init = spaces.zero.torch.move = lambda *args, **kwargs: None
 main(["app", *sys.argv[1:]])
 """
 
@@ -103,6 +109,6 @@ def test_a_closed_tab_interrupts(start):
 def test_a_spent_quota_is_explained(start, scheduler, monkeypatch):
     monkeypatch.setattr(scheduler, "quota", False)
     page, _ = start(1, "interrupted")
-    expect(page.locator(".live .problem")).to_contain_text("quota")
+    expect(page.locator(".live .problem")).to_contain_text("reached its GPU limit")
     page.get_by_role("button", name="Resume").click()
     expect_status(page, "finished")
