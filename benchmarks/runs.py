@@ -21,6 +21,10 @@ def until(page: Page, selector: str) -> None:
     page.wait_for_function("s => document.querySelector(s)", arg=selector, polling=20, timeout=120_000)
 
 
+def click_seconds(page: Page, button: str, selector: str) -> float:
+    return seconds_of(page.get_by_role("button", name=button).click) + seconds_of(lambda: until(page, selector))
+
+
 def new_value_seconds(page: Page, first: float) -> float:
     def type_value(i: int) -> None:
         page.locator("#guidance input[type=number]").fill(value := f"{first + i / 4:g}")
@@ -44,12 +48,8 @@ def measure(home: Path) -> Rows:
         yield "A new slider value, app idle", ms(idle), ""
 
         page.get_by_label("Seconds", exact=True).fill(str(SECONDS))
-        page.locator("#start").click()
-        yield (
-            "Click to the first point on the curve",
-            ms(seconds_of(lambda: until(page, ".live polyline[points*=',']"))),
-            "",
-        )
+        starting = click_seconds(page, "Start a fine-tune", ".live .plot polyline[points*=',']")
+        yield "Click to the first point on the curve", ms(starting), ""
         page.wait_for_timeout(1000 * SECONDS)
         until(page, ".verdict")
         from_page = pace(Run(home / "runs" / page.get_by_label("After checkpoint").input_value()))
@@ -60,5 +60,4 @@ def measure(home: Path) -> Rows:
         until(page, "[data-status=running]:not([data-iteration='0'])")
         busy = new_value_seconds(page, 2.02)
         yield "A new slider value, during a run", ms(busy), f"{busy / idle:.1f}× its idle time"
-        page.get_by_role("button", name="Stop").click()
-        yield "Click on Stop to stopped", ms(seconds_of(lambda: until(page, "[data-status=stopped]"))), ""
+        yield "Click on Stop to stopped", ms(click_seconds(page, "Stop", "[data-status=stopped]")), ""

@@ -16,7 +16,6 @@ from pipeline.ui.visitors import LIMITS, Host, Visitor
 
 DEFAULTS = SampleSettings()
 INTERACTIVE_SAMPLES = 100  # a larger request waits behind people's sliders
-CONCURRENT_CALLS = 32
 
 
 def add_endpoints(host: Host, models: Models) -> None:
@@ -76,7 +75,7 @@ def add_endpoints(host: Host, models: Models) -> None:
             return studio.status(visitor, visitor.run(str(run)))
 
     for endpoint in (sample, finetune, run_status, stop):
-        gr.api(endpoint, api_name=endpoint.__name__, concurrency_limit=CONCURRENT_CALLS)
+        gr.api(endpoint, api_name=endpoint.__name__, queue=False)
 
 
 def merged(settings: Any, **named: Any) -> dict[str, Any]:

@@ -89,6 +89,7 @@ def watch(call: Call) -> dict[str, Any]:
     return {
         "html": html,
         "busy": state["busy"],
+        "changing": state["status"] in ACTIVE and not state["place"] and (not rows or run.stop_requested()),
         "live": state["status"] in ACTIVE,
         "version": version,
         "snapshot": newest,

@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from pipeline.evaluation import FIGURES, Report
+from pipeline.evaluation import Report
 from pipeline.settings import SampleSettings
 from pipeline.ui.charts import Chart
 from pipeline.ui.web import Call, render
@@ -31,7 +31,7 @@ async def tradeoff(call: Call) -> dict[str, Any]:
         quality_chart(reports, chosen),
         Chart(
             "Oversaturation, by method",
-            f"{FIGURES['ink']} {len(compared[0].labels)} samples a point.",
+            f"Mean brightness, with real digits at 1. {len(compared[0].labels)} samples a point.",
             {name: [(w, r.ink) for w, r in found.items()] for name, found in zip(METHODS, by_method, strict=True)},
             "guidance scale",
             x_range=(0, max(SCALES)),

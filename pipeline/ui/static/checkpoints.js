@@ -4,7 +4,8 @@ import { get, post } from "./server.js";
 import { announce, change, linked, listen, view } from "./view.js";
 
 const LIST_MS = 4000;
-const WATCH_MS = 400;
+const WATCH_MS = 1200; // drawing more often takes the cores that a local run trains on
+const EAGER_MS = 200; // while a run is about to begin or end
 
 export const known = { entries: {}, html: "", run: null, detail: false };
 
@@ -29,7 +30,7 @@ export const refreshList = polling(
     announce("checkpoints");
     if (known.entries[view.after]?.run !== Boolean(known.run)) refreshRun();
   },
-  () => LIST_MS,
+  () => (known.run?.live ? 3 : 1) * LIST_MS,
 );
 
 export const refreshRun = polling(
@@ -41,7 +42,7 @@ export const refreshRun = polling(
     if (known.run && known.run.live !== wasLive) refreshList();
     announce("run");
   },
-  () => (known.run?.busy ? WATCH_MS : LIST_MS),
+  () => (known.run?.changing ? EAGER_MS : known.run?.busy ? WATCH_MS : LIST_MS),
 );
 
 let watched = view.after;
