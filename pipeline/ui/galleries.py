@@ -17,8 +17,20 @@ SIDES = ("before", "after")
 
 
 async def frame(call: Call) -> dict[str, Any]:
+    if call["live"] and (snapshot := await asyncio.to_thread(matching_snapshot, call)):
+        return snapshot
     priority = Priority.FILL if call["fill"] else Priority.NOW
     return (await call.models.frame(call.model(), call.settings, priority)).to_json()
+
+
+def matching_snapshot(call: Call) -> dict[str, Any] | None:
+    """A run in training draws its default view itself. Drawing it again would take a core from it."""
+    run = call.visitor.run(call["checkpoint"])
+    drawn, files = (
+        SampleSettings(digits=run.stored().config.digits, sampler="dpm++").for_gallery(),
+        run.snapshot_files(),
+    )
+    return run.snapshots(since=int(files[-1].stem))[-1] if files and call.settings == drawn else None
 
 
 async def sheets(call: Call) -> Response:

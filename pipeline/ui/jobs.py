@@ -32,7 +32,7 @@ class Job:
 class Jobs:
     """Used from the event loop alone, so it needs no locks."""
 
-    def __init__(self, threads: int, capacity: int = 2048, cache_size: int = 3000) -> None:
+    def __init__(self, threads: int, capacity: int = 2048, cache_size: int = 1000) -> None:
         # One core for each job. Threads that share a job wait on each other whenever a run takes a core.
         self.pool = ThreadPoolExecutor(threads, "job", initializer=torch.set_num_threads, initargs=(1,))
         self.threads, self.capacity = threads, capacity

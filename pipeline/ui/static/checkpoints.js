@@ -4,7 +4,7 @@ import { get, post } from "./server.js";
 import { announce, change, linked, listen, view } from "./view.js";
 
 const LIST_MS = 4000;
-const WATCH_MS = 1200; // drawing more often takes the cores that a local run trains on
+const WATCH_MS = 1500; // drawing more often takes the cores that a local run trains on
 const EAGER_MS = 200; // while a run is about to begin or end
 
 export const known = { entries: {}, html: "", run: null, detail: false };

@@ -30,7 +30,10 @@ export function scrub(root, queries) {
     if (!visible(root)) return request?.controller.abort();
     const asked = galleries.map((gallery) => queries()[gallery.dataset.gallery]);
     // A run's weights change as it trains, so frames are kept by version.
-    const sources = asked.map((query) => ({ ...query, version: known.entries[query.checkpoint]?.version }));
+    const sources = asked.map((query) => {
+      const { version, live } = known.entries[query.checkpoint] ?? {};
+      return { ...query, version, live: live || "" };
+    });
     const has = (guidance) => sources.every((source) => frames.has(keyOf(source, guidance)));
     const byDistance = [view.guidance, ...STOPS.toSorted((a, b) => Math.abs(a - view.guidance) - Math.abs(b - view.guidance))];
 
@@ -38,7 +41,7 @@ export function scrub(root, queries) {
     root.ariaBusy = !has(view.guidance);
     root.dataset.stops = STOPS.filter(has).length;
 
-    const live = asked.some((query) => known.entries[query.checkpoint]?.live);
+    const live = sources.some((source) => source.live);
     const next = byDistance.slice(0, live ? 1 : undefined).find((guidance) => !has(guidance));
     const subject = JSON.stringify(asked);
     const urgent = next === view.guidance;
