@@ -1,5 +1,8 @@
 """Optimisers whose state is a flat dictionary of tensors, so that it can be stored as safetensors."""
 
+import math
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -37,22 +40,41 @@ class Adam(Optimizer):
         super().__init__(model, torch.optim.Adam(model.parameters(), betas=(0.9, 0.99), fused=True))
 
 
+class Muon(torch.optim.Optimizer):
+    """torch's Muon always works in bf16, which takes over a second a step on a CPU that lacks it."""
+
+    def __init__(self, weights: list[Tensor], dtype: torch.dtype) -> None:
+        super().__init__(weights, {"lr": 0.0})
+        self.dtype = dtype
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        (group,) = self.param_groups
+        for weight in group["params"]:
+            momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
+            momentum.lerp_(weight.grad, 0.05)
+            update = orthogonalise(weight.grad.lerp(momentum, 0.95).flatten(1).to(self.dtype))
+            # Scaled like Adam's, so that one learning rate serves both.
+            size = group["lr"] * 0.2 * math.sqrt(max(update.shape))
+            weight.mul_(1 - 0.01 * group["lr"]).sub_(update.reshape_as(weight), alpha=size)
+
+
+def orthogonalise(x: Tensor) -> Tensor:
+    """Five Newton–Schulz steps, which take every singular value near 1."""
+    if len(x) > x.shape[1]:
+        return orthogonalise(x.T).T
+    x = x / x.norm().clamp(min=1e-7)
+    for _ in range(5):
+        gram = x @ x.T
+        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return x
+
+
 class MuonWithAdam(Optimizer):
-    """Muon for the hidden matrices and Adam for the rest. torch's Muon is given flat views of the kernels."""
+    """Muon for the hidden matrices and kernels, and Adam for the rest."""
 
-    def __init__(self, model: nn.Module) -> None:
-        self.hidden = [
-            layer.weight
-            for layer in model.modules()
-            if isinstance(layer, nn.Linear | nn.Conv2d) and min(layer.weight.shape[:2]) >= 16
-        ]
-        self.matrices = [weight.detach().view(len(weight), -1) for weight in self.hidden]
-        rest = [p for p in model.parameters() if all(p is not weight for weight in self.hidden)]
-        # Scaled like Adam's, so that one learning rate serves both.
-        muon = torch.optim.Muon(self.matrices, weight_decay=0.01, adjust_lr_fn="match_rms_adamw")
-        super().__init__(model, muon, torch.optim.Adam(rest, betas=(0.9, 0.99)))
-
-    def step(self, learning_rate: float) -> None:
-        for weight, matrix in zip(self.hidden, self.matrices, strict=True):
-            matrix.grad = None if weight.grad is None else weight.grad.reshape_as(matrix)
-        super().step(learning_rate)
+    def __init__(self, model: nn.Module, dtype: torch.dtype) -> None:
+        layers = (layer for layer in model.modules() if isinstance(layer, nn.Linear | nn.Conv2d))
+        hidden = [layer.weight for layer in layers if min(layer.weight.shape[:2]) >= 16]
+        rest = [p for p in model.parameters() if all(p is not weight for weight in hidden)]
+        super().__init__(model, Muon(hidden, dtype), torch.optim.Adam(rest, betas=(0.9, 0.99)))

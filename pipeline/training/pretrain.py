@@ -91,7 +91,8 @@ class Pretraining:
 
     def fit(self, name: str, build: Callable[[], Any], loss: Loss, steps: int, log: Log) -> Any:
         torch.manual_seed(self.config.seed)  # so every rank starts from the same weights
-        learner = Learner(build(), self.ranks, MuonWithAdam, AVERAGE_GAMMA)
+        dtype = torch.bfloat16 if self.config.precision == "bf16" else torch.float32
+        learner = Learner(build(), self.ranks, partial(MuonWithAdam, dtype=dtype), AVERAGE_GAMMA)
         path = self.out / "training" / f"{name}.safetensors"
         if path.exists():
             with reading(path):
