@@ -74,8 +74,9 @@ def export(pipe: DigitPipeline, folder: Path, name: str) -> None:
             index[component][0] = EXPORTED_MODULE
             code_folders.append(folder / component)
     write_json(folder / INDEX, index)
+    code = single_module()
     for place in code_folders:
-        (place / f"{EXPORTED_MODULE}.py").write_text(single_module(), encoding="utf-8")
+        (place / f"{EXPORTED_MODULE}.py").write_text(code, encoding="utf-8")
 
     report = evaluate(pipe, SampleSettings(count=50))
     rows = "\n".join(f"| {row} | {value} | {FIGURES.get(row, '')} |" for row, value in report.rows(FIGURES).items())

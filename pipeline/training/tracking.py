@@ -13,8 +13,7 @@ Log = Callable[[dict[str, float], int], None]
 
 
 def check_tracker(name: str | None) -> None:
-    installed = [str(kind) for kind in get_available_trackers()]
-    if name is not None and name not in installed:
+    if name is not None and name not in map(str, get_available_trackers()):
         known = ", ".join(LOGGER_TYPE_TO_CLASS)
         raise InputError(f"The tracker '{name}' is not installed. accelerate can log to: {known}")
 

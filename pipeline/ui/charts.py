@@ -1,4 +1,4 @@
-"""Line charts, laid out here and drawn by templates/chart.html."""
+"""Line charts, laid out here and drawn by the chart macro in templates/parts.html."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
