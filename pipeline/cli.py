@@ -10,8 +10,10 @@ from typing import Any, Literal, NoReturn, get_args, get_origin
 from pipeline import __version__
 from pipeline.errors import EXPECTED, InputError, explain
 from pipeline.processes import tune_process
+from pipeline.recipes import RECIPES
 from pipeline.settings import (
     EVALUATION_COUNT,
+    CompareSettings,
     FinetuneConfig,
     PretrainConfig,
     SampleSettings,
@@ -81,9 +83,19 @@ def build_parser() -> Parser:
     finetune.add_argument("--out", type=path, metavar="DIR", help="A new folder. [default: in your data folder]")
     finetune.add_argument("--resume", type=path, metavar="DIR", help="Go on with a stopped or interrupted run.")
     finetune.add_argument("--name", help="What the page calls this run.")
-    finetune.add_argument("--reward", metavar="FILE.py:NAME", help="Your own function of images and labels.")
     finetune.add_argument("--objective", metavar="FILE.py:NAME", help="Your own subclass of Objective.")
     add_settings(finetune, FinetuneConfig)
+
+    compare = command("compare", "Race recipes on the same model, reward and budget.")
+    compare.add_argument(
+        "recipes",
+        nargs="+",
+        metavar="RECIPE",
+        help=f"{', '.join(RECIPES)} or FILE.py:NAME, with any changes after commas: nft,learning_rate=1e-4,kl=0.1",
+    )
+    compare.add_argument("--checkpoint", default="base", metavar="C", help=f"Start from {CHECKPOINT}. [default base]")
+    compare.add_argument("--out", type=path, required=True, metavar="DIR", help="A new folder.")
+    add_settings(compare, CompareSettings)
 
     evaluate = command("evaluate", "Measure checkpoints beside real digits.")
     evaluate.add_argument("checkpoints", nargs="+", metavar="C", help=f"{CHECKPOINT}.")
@@ -109,9 +121,11 @@ def build_parser() -> Parser:
         "--dry-run", type=path, metavar="DIR", help="Write the files to a new folder, and upload nothing."
     )
 
+    for rewarded in (finetune, compare):
+        rewarded.add_argument("--reward", metavar="FILE.py:NAME", help="Your own function of images and labels.")
     for uploads in (export, deploy):
         uploads.add_argument("--private", action="store_true", help="Make the new repository private.")
-    for computes in (app, sample, finetune, evaluate, pretrain):
+    for computes in (app, sample, finetune, compare, evaluate, pretrain):
         computes.add_argument(
             "--device", choices=DEVICES, default="auto", help="auto is CUDA if there is any, else the CPU."
         )

@@ -16,4 +16,4 @@ class Options:
     interval_low: float = 0.3
     interval_high: float = 3.0
     sampler: Sampler | None = None
-    steps: int = 8
+    steps: int = 6

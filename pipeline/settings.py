@@ -9,19 +9,14 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from pipeline.errors import InputError
 from pipeline.options import ALL_DIGITS, Method, Options, Sampler
+from pipeline.recipes import RECIPES
 
 GALLERY_SIZE = 20
 MAX_TRANSITIONS = 65_536
 EVALUATION_COUNT = 200
 
-Layers = Literal["shape", "all"]
-Recipe = Literal["grpo", "no-safeguards"]
+RecipeName = Literal[*RECIPES]  # type: ignore[valid-type]
 
-REWARD_NAMES = ("ocr", "classifier", "bold", "thin", "slanted")
-RECIPES: dict[str, dict[str, Any]] = {
-    "grpo": {},
-    "no-safeguards": {"kl": 0, "anchor": 0, "rarity": 0, "specks": 0, "classifier": 0, "layers": "all"},
-}
 
 
 def parse_digits(value: Any) -> tuple[int, ...]:
@@ -116,35 +111,49 @@ class SampleSettings(Settings):
         return self.replace(count=math.ceil(GALLERY_SIZE / len(self.digits)))
 
 
-class FinetuneConfig(Settings):
-    digits: DigitSet = Field(ALL_DIGITS, description="Which digits to teach: 5, 035 or 0-9.")
-    seconds: float = Field(60, ge=1, le=86_400, description="How long to train, from first rollout to last update.")
-    iterations: int | None = Field(None, ge=1, le=1_000_000, description="Train this many iterations instead.")
-    recipe: Recipe = Field("grpo", description="grpo is careful; no-safeguards shows reward hacking.")
-    seed: int = Field(0, ge=0, le=2**32 - 1, description="Picks the rollouts' noise.")
-
+class RewardWeights(Settings):
     ocr: float = Field(1.0, ge=0, le=5, description="Reward when Tesseract reads exactly the digit asked for.")
     classifier: float = Field(0.5, ge=0, le=5, description="Reward for a CNN's belief that it is that digit.")
+    tiered: float = Field(0.0, ge=0, le=5, description="That belief in the first experiment's steps, up to 0.5.")
     bold: float = Field(0.0, ge=0, le=5, description="Reward for thick strokes.")
     thin: float = Field(0.0, ge=0, le=5, description="Reward for thin strokes.")
     slanted: float = Field(0.0, ge=0, le=5, description="Reward for leaning to the right.")
 
-    group_size: int = Field(8, ge=2, le=256, description="Rollouts that share a digit and are ranked together.")
-    groups: int = Field(8, ge=1, le=64, description="Groups collected in each iteration.")
-    layers: Layers = Field("shape", description="shape trains only the dense middle, which keeps ink clean.")
-    learning_rate: float = Field(1e-3, ge=1e-6, le=1e-2, description="The size of the first gradient steps.")
-    clip: float = Field(0.2, ge=0.001, le=1, description="How far a step's probability ratio may stray from 1.")
-    kl: float = Field(0.0015, ge=0, le=5, description="β, the penalty for drifting from the starting model.")
-    anchor: float = Field(0.1, ge=0, le=20, description="Holds fine detail and other digits to the starting model.")
-    rarity: float = Field(0.7, ge=0, le=5, description="Bonus for a good sample that is unlike the others.")
-    specks: float = Field(1.0, ge=0, le=5, description="Penalty for marks that lie apart from the digit.")
-    noise: float = Field(0.6, ge=0.1, le=1, description="η, how much a rollout explores at each step.")
-    steps: int = Field(6, ge=3, le=50, description="Denoising steps in a rollout.")
 
-    @model_validator(mode="before")
-    @classmethod
-    def fill_from_recipe(cls, values: dict[str, Any]) -> dict[str, Any]:
-        return {**RECIPES.get(str(values.get("recipe")), {}), **values}
+REWARD_NAMES = tuple(RewardWeights.model_fields)
+
+
+class FinetuneConfig(RewardWeights):
+    digits: DigitSet = Field(ALL_DIGITS, description="Which digits to teach: 5, 035 or 0-9.")
+    seconds: float = Field(60, ge=1, le=86_400, description="How long to train, from first rollout to last update.")
+    iterations: int | None = Field(None, ge=1, le=1_000_000, description="Train this many iterations instead.")
+    recipe: RecipeName = Field("grpo", description="The algorithm, which brings its own defaults for the rest.")
+    seed: int = Field(0, ge=0, le=2**32 - 1, description="Picks the rollouts' noise.")
+
+    group_size: int = Field(4, ge=2, le=256, description="Rollouts that share a digit and are ranked together.")
+    groups: int = Field(12, ge=1, le=64, description="Groups collected in each iteration.")
+    critic: bool = Field(True, description="Learn a stand-in for the reward, and follow its gradient too.")
+    learning_rate: float = Field(8e-4, ge=1e-6, le=1e-2, description="The size of the first gradient steps.")
+    conv_rate: float = Field(0.1, ge=0, le=1, description="The convolutions' share of that rate. Low keeps ink clean.")
+    clip: float = Field(0.2, ge=1e-5, le=1, description="How far a step's probability ratio may stray from 1.")
+    kl: float = Field(3e-4, ge=0, le=100, description="β, the penalty for drifting from the starting model.")
+    anchor: float = Field(0.02, ge=0, le=20, description="Holds fine detail and other digits to the starting model.")
+    coverage: float = Field(1.0, ge=0, le=5, description="Spreads samples like the starting model's good ones.")
+    min_variety: float = Field(0.85, ge=0, le=1, description="Below this variety, samples are pushed apart.")
+    noise: float = Field(0.3, ge=0.1, le=1, description="η, how much a rollout explores at each step.")
+    steps: int = Field(Options.steps, ge=3, le=100, description="Denoising steps in a rollout.")
+
+    def __init__(self, /, **values: Any) -> None:
+        recipe = RECIPES.get(str(values.get("recipe")))
+        super().__init__(**(recipe.defaults if recipe else {}) | values)
+        self.model_fields_set.intersection_update(values)  # a recipe's defaults are not the user's choices
+
+    @model_validator(mode="after")
+    def recipe_uses_settings(self) -> Self:
+        for name, value in RECIPES[self.recipe].fixed.items():
+            if getattr(self, name) != value:
+                raise ValueError(f"The {self.recipe} recipe has no use for {name}; leave it at {value}")
+        return self
 
     @model_validator(mode="after")
     def iteration_fits(self) -> Self:
@@ -166,6 +175,15 @@ class FinetuneConfig(Settings):
 
     def share_done(self, iterations: int, seconds: float) -> float:
         return iterations / self.iterations if self.iterations else seconds / self.seconds
+
+
+class CompareSettings(RewardWeights):
+    digits: DigitSet = Field((5,), description="Which digits to teach: 5, 035 or 0-9.")
+    seconds: float = Field(20, ge=1, le=86_400, description="How long each run trains.")
+    seeds: int = Field(3, ge=1, le=100, description="Runs of each recipe.")
+    count: int = Field(500, ge=20, le=20_000, description="Fresh samples behind each point.")
+    read: float = Field(0.9, ge=0, le=1, description="The read rate to reach.")
+    variety: float = Field(0.7, ge=0, le=1, description="The variety to keep while reaching it.")
 
 
 class PretrainConfig(Settings):

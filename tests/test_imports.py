@@ -11,7 +11,7 @@ LAYERS = [
     {"diffusion", "readers"},
     {"evaluation"},
     {"training"},
-    {"runs"},
+    {"runs", "comparison"},
     {"ui", "publish"},
     {"commands"},
     {"cli"},

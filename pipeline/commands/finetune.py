@@ -1,6 +1,5 @@
 """`legible finetune`: train a run in this process, or in each that `accelerate launch` started."""
 
-import runpy
 import shlex
 import signal
 from argparse import Namespace
@@ -12,9 +11,10 @@ from typing import Any
 from filelock import BaseFileLock
 from tqdm.auto import tqdm
 
+from pipeline.commands.plugins import load_plugin
 from pipeline.commands.tables import print_table
 from pipeline.diffusion.digit_pipeline import DigitPipeline
-from pipeline.errors import InputError, explain
+from pipeline.errors import InputError
 from pipeline.runs.execute import training
 from pipeline.runs.run import START, Run, new_id
 from pipeline.runs.shelf import local_shelf
@@ -111,14 +111,3 @@ def stopping_on_interrupt(run: Run) -> Iterator[None]:
         signal.signal(signal.SIGINT, previous)
 
 
-def load_plugin(spec: str) -> Any:
-    file, _, name = spec.rpartition(":")
-    if not Path(file).expanduser().is_file():
-        raise InputError(f"'{spec}' should be an existing file and a name in it, like rewards.py:centred")
-    try:
-        names = runpy.run_path(str(Path(file).expanduser()))
-    except Exception as error:
-        raise InputError(f"{file} failed to load: {explain(error)}") from error
-    if not callable(names.get(name)):
-        raise InputError(f"{file} defines no function or class called '{name}'")
-    return names[name]

@@ -32,6 +32,7 @@ class Guide:
     def both(self, x: Tensor, sigma: Tensor) -> tuple[Tensor, ...]:
         """D_c and D_∅ from one pass."""
         labels = torch.cat([self.labels, torch.full_like(self.labels, NULL_LABEL)])
+        sigma = torch.cat([sigma, sigma]) if sigma.numel() > 1 else sigma
         return self.denoiser(torch.cat([x, x]), sigma, labels).chunk(2)
 
 

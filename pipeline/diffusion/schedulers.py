@@ -51,10 +51,9 @@ class Transition:
     std: Tensor
 
     @classmethod
-    def of(cls, x: Tensor, denoised: Tensor, sigma: Tensor, next_sigma: Tensor, eta: float) -> "Transition":
-        """Coefficient-preserving sampling: x′ = D + σ′cos(ηπ/2)·ε̂ + σ′sin(ηπ/2)·z, with ε̂ = (x − D)/σ."""
-        angle = eta * math.pi / 2
-        return cls(denoised + next_sigma * math.cos(angle) * (x - denoised) / sigma, next_sigma * math.sin(angle))
+    def of(cls, x: Tensor, denoised: Tensor, sigma: Tensor, k: Tensor, s: Tensor) -> "Transition":
+        """x′ = D + k·ε̂ + s·z, with ε̂ = (x − D)/σ. Policies differ in how much noise they keep, k, and add, s."""
+        return cls(denoised + k * (x - denoised) / sigma, s)
 
     def sample(self, generator: torch.Generator | list[torch.Generator] | None) -> Tensor:
         z = randn_tensor(self.mean.shape, generator=generator, device=self.mean.device, dtype=self.mean.dtype)
@@ -67,6 +66,11 @@ class Transition:
     def kl(self, other: "Transition") -> Tensor:
         """For each pixel, in closed form, as the variances are equal."""
         return ((self.mean - other.mean) / self.std) ** 2 / 2
+
+
+def coefficient_preserving(next_sigma: Tensor, eta: float) -> tuple[Tensor, Tensor]:
+    """k = σ′cos(ηπ/2) and s = σ′sin(ηπ/2), so that k² + s² = σ′². Wang and Yu 2025."""
+    return next_sigma * math.cos(eta * math.pi / 2), next_sigma * math.sin(eta * math.pi / 2)
 
 
 class EDMStochasticScheduler(EDMEulerScheduler):
@@ -82,8 +86,8 @@ class EDMStochasticScheduler(EDMEulerScheduler):
         sigma_max: float = 80.0,
         sigma_data: float = 0.5,
         rho: float = 7.0,
-        eta: float = 0.6,
-        noisy_above: float = 2.0,
+        eta: float = 0.3,
+        noisy_above: float = 0.8,
     ) -> None:
         super().__init__(sigma_min=sigma_min, sigma_max=sigma_max, sigma_data=sigma_data, rho=rho)
 
@@ -105,7 +109,7 @@ class EDMStochasticScheduler(EDMEulerScheduler):
         i = self.step_index
         denoised = self.precondition_outputs(sample, model_output, self.sigmas[i])
         aim = torch.lerp(self.previous if i else denoised, denoised, self.lookahead(i).item())
-        transition = Transition.of(sample, aim, self.sigmas[i], self.sigmas[i + 1], self.eta_at(i))
+        transition = Transition.of(sample, aim, self.sigmas[i], *coefficient_preserving(self.sigmas[i + 1], self.eta_at(i)))
         result = transition.sample(generator) if self.eta_at(i) else transition.mean
         self.previous: Tensor = denoised
         self._step_index = i + 1
@@ -121,5 +125,5 @@ SAMPLERS: dict[str, type[Scheduler]] = {
 
 
 def default_scheduler() -> Scheduler:
-    # Narrower than EDM's 80 to 0.002, on which a grid of eight steps wastes its ends.
+    # Narrower than EDM's 80 to 0.002, on which a grid of a few steps wastes its ends.
     return EDMDPMSolverMultistepScheduler(sigma_min=0.05, sigma_max=20.0, sigma_data=SIGMA_DATA)

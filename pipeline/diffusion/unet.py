@@ -9,6 +9,7 @@ from torch.nn import functional as F
 from pipeline.diffusion.layers import NoiseEmbedding, ResidualBlock
 
 NULL_LABEL = 10
+DENSE_LAYERS = ("to_dense", "bottleneck", "from_dense")
 
 
 class DigitUNet(ModelMixin, ConfigMixin):

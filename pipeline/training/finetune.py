@@ -8,7 +8,9 @@ from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
 
 import torch
 from safetensors.torch import load
@@ -21,9 +23,9 @@ from pipeline.errors import InputError
 from pipeline.evaluation import variety_by_digit
 from pipeline.files import claim_folder
 from pipeline.readers import strokes
+from pipeline.recipes import RECIPES
 from pipeline.seeds import stream
 from pipeline.settings import FinetuneConfig
-from pipeline.training.grpo import GRPO
 from pipeline.training.learner import Learner, section
 from pipeline.training.objective import Batch, Objective, Task
 from pipeline.training.optimizer import Adam
@@ -33,7 +35,7 @@ from pipeline.weights import reading, save_tensors
 
 STATE_FILE = "training.safetensors"
 SAVE_SECONDS = 3.0
-AVERAGE_GAMMA = 7  # the result averages about the last eighth of the run
+SAVE_SHARE = 0.05  # of the time at most, for an objective with a large state
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ def finetune(
 
     Args:
         reward: Takes the place of the built-in rewards, except those that `config` sets explicitly.
+        objective: Takes the place of the recipe's.
         out: A new folder, kept up to date as a pipeline.
         resume: Go on from what `out` holds. `pipe` must be the model that the run started from.
         should_stop: Asked between updates.
@@ -69,7 +72,8 @@ def finetune(
     """
     config = config or FinetuneConfig()
     ranks, folder = Ranks(device), None if out is None else Path(out)
-    trainer = Trainer(pipe, config.with_own_reward() if reward else config, reward, objective or GRPO, ranks)
+    objective = objective or resolve_name(RECIPES[config.recipe].objective)
+    trainer = Trainer(pipe, config.with_own_reward() if reward else config, reward, objective, ranks)
     if folder and resume:
         with reading(folder / STATE_FILE):
             if state := saved_state(folder):
@@ -92,13 +96,14 @@ class Trainer:
     ) -> None:
         self.config, self.ranks, device = config, ranks, ranks.device
         reference = copy.deepcopy(pipe.unet).float().to(device).requires_grad_(False)
-        self.learner = Learner(copy.deepcopy(reference), ranks, Adam, AVERAGE_GAMMA)
-        policy, scorer = Denoiser(self.learner.model), Scorer(config, reward)
-        self.objective = objective(Task(config, policy, Denoiser(reference), pipe.scheduler, scorer, device))
+        policy, scorer = copy.deepcopy(reference).requires_grad_(True), Scorer(config, reward)
+        self.objective = objective(Task(config, Denoiser(policy), Denoiser(reference), pipe.scheduler, scorer, device))
+        adam = partial(Adam, conv_rate=config.conv_rate)
+        self.learner = Learner(policy, ranks, adam, self.objective.average_gamma, self.objective.max_gradient_norm)
         self.iteration, self.images, self.seconds = 0, 0, 0.0
 
     def run(self, out: Path | None, should_stop: Callable[[], bool]) -> Generator[Progress, None, None]:
-        last_whole, saved_at = self.state(), self.seconds
+        last_whole, save_due = self.state(), self.seconds + SAVE_SECONDS
         started = time.monotonic() - self.seconds
         try:
             while self.config.share_done(self.iteration, self.seconds) < 1:
@@ -112,9 +117,10 @@ class Trainer:
                 self.seconds = self.ranks.agree(time.monotonic() - started)
                 last_whole = self.state()
                 yield Progress(self.iteration, self.seconds, self.images, metrics, batch)
-                if out and self.seconds - saved_at >= SAVE_SECONDS:
+                if out and self.seconds >= save_due:
+                    began = time.monotonic()
                     save(last_whole, out)
-                    saved_at = self.seconds
+                    save_due = self.seconds + max(SAVE_SECONDS, (time.monotonic() - began) / SAVE_SHARE)
         finally:
             if self.learner.updates > last_whole["step"]:
                 self.restore(last_whole)
@@ -146,7 +152,8 @@ class Trainer:
 
     def restore(self, state: dict[str, Tensor]) -> None:
         self.learner.load_state(state)
-        self.objective.state = section(state, "objective")
+        self.objective.state.clear()
+        self.objective.state.update(section(state, "objective"))
         iteration, images, self.seconds = state["clock"].tolist()
         self.iteration, self.images = int(iteration), int(images)
 

@@ -17,11 +17,11 @@ Model = TypeVar("Model", bound=nn.Module)
 class Learner(Generic[Model]):
     """A model, its optimiser and its moving average, which is the result."""
 
-    def __init__(self, model: Model, ranks: Ranks, optimizer: Callable[[nn.Module], Optimizer], gamma: float) -> None:
-        self.model = model.to(ranks.device).requires_grad_(True)
+    def __init__(self, model: Model, ranks: Ranks, optimizer: Callable[[nn.Module], Optimizer], gamma: float, max_norm: float = 1.0) -> None:
+        self.model = model.to(ranks.device)
         self.average = copy.deepcopy(model).requires_grad_(False)
         self.optimizer = optimizer(model)
-        self.ranks, self.gamma = ranks, gamma
+        self.ranks, self.gamma, self.max_norm = ranks, gamma, max_norm
         self.updates = 0
         self.finite = torch.ones((), dtype=torch.bool, device=ranks.device)
 
@@ -33,7 +33,7 @@ class Learner(Generic[Model]):
     def update(self, loss: Tensor, learning_rate: float) -> None:
         self.ranks.accelerator.backward(loss)
         self.ranks.average_gradients(self.model)
-        self.finite &= (loss + nn.utils.clip_grad_norm_(self.model.parameters(), 1.0)).isfinite()
+        self.finite &= (loss + nn.utils.clip_grad_norm_(self.model.parameters(), self.max_norm)).isfinite()
         self.optimizer.step(learning_rate)
         self.updates += 1
         # EDM2's power-function average. Its window grows with the run, so one γ suits any length.

@@ -46,12 +46,23 @@ class Objective(ABC):
     and a resumed run will end as an unbroken one does.
     """
 
+    max_gradient_norm = 1.0
+    average_gamma = 7.0  # the result averages about the last 1/(γ + 1) of the run; infinity keeps the last weights
+
     def __init__(self, task: Task) -> None:
         self.task, self.config = task, task.config
         self.state: dict[str, Tensor] = {}  # on the CPU; replace its tensors, never change them in place
 
     def learning_rate(self, updates: int) -> float:
         return self.config.learning_rate
+
+    def labels(self, generator: torch.Generator, weights: Tensor | None = None) -> Tensor:
+        """A digit for each rollout, group by group. Digits get groups in proportion to `weights`, or equally."""
+        digits, groups = torch.tensor(self.config.digits), self.config.groups
+        weights = torch.ones(len(digits)) if weights is None else weights
+        marks = (torch.arange(groups) + torch.rand((), generator=generator)) / groups
+        turns = torch.searchsorted((weights / weights.sum()).cumsum(0)[:-1], marks)
+        return digits[turns].repeat_interleave(self.config.group_size).to(self.task.device)
 
     @abstractmethod
     def collect(self, generator: torch.Generator) -> Batch:

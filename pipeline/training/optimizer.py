@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from pipeline.diffusion.unet import DENSE_LAYERS
+
 
 class Optimizer:
     def __init__(self, model: nn.Module, *parts: torch.optim.Optimizer) -> None:
@@ -14,7 +16,8 @@ class Optimizer:
     def step(self, learning_rate: float) -> None:
         """Apply the gradients and clear them."""
         for part in self.parts:
-            part.param_groups[0]["lr"] = learning_rate
+            for group in part.param_groups:
+                group["lr"] = learning_rate * group.get("share", 1)
             part.step()
         self.model.zero_grad()
 
@@ -36,8 +39,13 @@ class Optimizer:
 
 
 class Adam(Optimizer):
-    def __init__(self, model: nn.Module) -> None:
-        super().__init__(model, torch.optim.Adam(model.parameters(), betas=(0.9, 0.99), fused=True))
+    """A fine-tune's. The dense layers hold a digit's shape, and the rest, which may learn slower, its ink."""
+
+    def __init__(self, model: nn.Module, conv_rate: float) -> None:
+        dense = [p for name, p in model.named_parameters() if name.startswith(DENSE_LAYERS)]
+        rest = [p for name, p in model.named_parameters() if not name.startswith(DENSE_LAYERS)]
+        groups: list[dict[str, Any]] = [{"params": dense}, {"params": rest, "share": conv_rate}]
+        super().__init__(model, torch.optim.Adam(groups, betas=(0.9, 0.99), fused=True))
 
 
 class Muon(torch.optim.Optimizer):

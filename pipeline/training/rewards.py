@@ -31,9 +31,13 @@ class Samples:
         return tesseract.hits(self.texts, self.labels)
 
     @cached_property
+    def probabilities(self) -> Tensor:
+        return shipped_classifier("reward").probabilities(self.images)
+
+    @property
     def belief(self) -> Tensor:
         """The reward classifier's probability for the digit asked for."""
-        return shipped_classifier("reward").probabilities(self.images).gather(1, self.labels[:, None])[:, 0]
+        return self.probabilities.gather(1, self.labels[:, None])[:, 0]
 
 
 def ocr(samples: Samples) -> Tensor:
@@ -41,6 +45,12 @@ def ocr(samples: Samples) -> Tensor:
     if None in samples.texts:
         raise OcrError(tesseract.INSTALL_HELP)
     return samples.read - 0.1 * torch.tensor([text == "" for text in samples.texts])
+
+
+def tiered(samples: Samples) -> Tensor:
+    """If the classifier names the digit: 0.5 above 99% belief, 0.4 above 95%, else 0.1."""
+    named = samples.probabilities.argmax(1) == samples.labels
+    return named * (0.1 + 0.3 * (samples.belief > 0.95) + 0.1 * (samples.belief > 0.99))
 
 
 def closeness(values: Tensor, target: float, within: float) -> Tensor:
@@ -52,6 +62,7 @@ def closeness(values: Tensor, target: float, within: float) -> Tensor:
 REWARDS: dict[str, Callable[[Samples], Tensor]] = {
     "ocr": ocr,
     "classifier": lambda samples: samples.belief,
+    "tiered": tiered,
     "bold": lambda samples: closeness(strokes.thickness(samples.images), 3.7, within=2),
     "thin": lambda samples: closeness(strokes.thickness(samples.images), 1.95, within=2),
     "slanted": lambda samples: closeness(strokes.slant(samples.images), 0.6, within=1),

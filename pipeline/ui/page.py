@@ -9,14 +9,15 @@ import gradio as gr
 from pipeline.devices import on_zerogpu
 from pipeline.options import Method, Sampler
 from pipeline.readers import tesseract
-from pipeline.settings import RECIPES, REWARD_NAMES, FinetuneConfig, Layers, SampleSettings, Settings
+from pipeline.recipes import RECIPES
+from pipeline.settings import REWARD_NAMES, FinetuneConfig, SampleSettings, Settings
 from pipeline.ui.api import add_endpoints
 from pipeline.ui.models import MAX_STEPS, Models
 from pipeline.ui.visitors import LIMITS, Host
 from pipeline.ui.web import render
 
 SLIDER = {"minimum": 0, "maximum": 10, "step": 0.5}
-EXPERT = ("group_size", "groups", "learning_rate", "clip", "kl", "anchor", "rarity", "specks", "noise", "steps", "seed")
+NOT_EXPERT = ("digits", "seconds", "iterations", "recipe", *REWARD_NAMES)
 FIRST_VIEW = {**SampleSettings().model_dump(exclude={"count"}), "digits": "0-9", "sampler": "dpm++"}
 LATEX: Any = [{"left": "$$", "right": "$$", "display": True}, {"left": "$", "right": "$", "display": False}]
 
@@ -101,18 +102,19 @@ def what_to_teach(host: Host) -> dict[str, Any]:
 
 
 def studio_form(form: dict[str, Any]) -> gr.Button:
-    form["recipe"] = gr.Radio(list(RECIPES), **described(FinetuneConfig, "recipe"))
+    choices = [(f"{name}: {recipe.summary}", name) for name, recipe in RECIPES.items()]
+    form["recipe"] = gr.Radio(choices, **described(FinetuneConfig, "recipe"))
     for name in REWARD_NAMES:
         low, high = FinetuneConfig.bounds(name) or (0, 1)
         form[name] = gr.Slider(low, high, step=0.1, **described(FinetuneConfig, name))
     form["name"] = gr.Textbox(label="Name", info="What to call the run. Optional.", max_lines=1)
     with gr.Accordion("Expert settings", open=False):
-        form["layers"] = gr.Radio(get_args(Layers), **described(FinetuneConfig, "layers"))
-        for name in EXPERT:
-            default = FinetuneConfig.model_fields[name].default
-            form[name] = gr.Number(
-                **described(FinetuneConfig, name), step=1 if isinstance(default, int) else default / 2
-            )
+        for name, field in FinetuneConfig.model_fields.items():
+            if field.annotation is bool:
+                form[name] = gr.Checkbox(**described(FinetuneConfig, name))
+            elif name not in NOT_EXPERT:
+                step = 1 if field.annotation is int else field.default / 2
+                form[name] = gr.Number(**described(FinetuneConfig, name), step=step)
     return gr.Button("Start with this reward", variant="primary")
 
 
@@ -130,6 +132,6 @@ def connect(
     for button, own in buttons.items():
         fields = form | own
         on(button.click, [*fields.values()], None, f"(...v) => {{ window.legible.start({json.dumps([*fields])}, v) }}")
-    changed = sorted({name for changes in RECIPES.values() for name in changes})
+    changed = sorted({name for recipe in RECIPES.values() for name in recipe.defaults})
     presets = {recipe: [getattr(FinetuneConfig(recipe=recipe), name) for name in changed] for recipe in RECIPES}
     on(form["recipe"].change, form["recipe"], [form[name] for name in changed], f"r => ({json.dumps(presets)})[r]")

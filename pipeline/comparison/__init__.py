@@ -1,0 +1,1 @@
+"""`legible compare`: recipes on the same model, reward and budget."""

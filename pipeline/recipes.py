@@ -1,0 +1,57 @@
+"""A recipe is an objective with its settings. An entry here appears in the CLI, the page and `legible compare`."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Recipe:
+    summary: str
+    objective: str  # named and not imported, so that `legible --help` does not wait for torch
+    settings: dict[str, Any] = field(default_factory=dict)  # where they differ from FinetuneConfig's defaults
+    fixed: dict[str, Any] = field(default_factory=dict)  # settings that the objective has no use for
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        return self.settings | self.fixed
+
+
+GRPO = "pipeline.training.grpo:GRPO"
+UNGUARDED = {"critic": False, "anchor": 0, "coverage": 0, "min_variety": 0}
+PLAIN_GRPO = {"critic": False, "groups": 8, "group_size": 8, "noise": 0.6}
+
+RECIPES = {
+    "grpo": Recipe("GRPO with a critic, and safeguards against collapse.", GRPO),
+    "plain-grpo": Recipe("The same from sampled advantages alone, with no critic.", GRPO, PLAIN_GRPO),
+    "no-safeguards": Recipe(
+        "Plain GRPO with nothing to stop reward hacking.",
+        GRPO,
+        PLAIN_GRPO | UNGUARDED | {"kl": 0, "classifier": 0, "conv_rate": 1},
+    ),
+    "original": Recipe(
+        "The first experiment, pocokhc/EDM-GRPO, with its replay buffer.",
+        "pipeline.training.published.original:Original",
+        {"classifier": 0, "tiered": 1, "groups": 1, "group_size": 40, "steps": 100}
+        | {"learning_rate": 1e-4, "conv_rate": 1, "clip": 0.1, "kl": 0.2},
+        UNGUARDED | {"noise": 1},
+    ),
+    "ddpo": Recipe(
+        "DDPO: PPO on all 50 steps.",
+        "pipeline.training.published.ddpo:DDPO",
+        {"groups": 2, "group_size": 16, "steps": 50, "learning_rate": 3e-4, "conv_rate": 1, "clip": 5e-4, "kl": 0},
+        UNGUARDED | {"noise": 1},
+    ),
+    "flow-grpo": Recipe(
+        "Flow-GRPO's fast variant: noise in three early steps.",
+        "pipeline.training.published.flow_grpo:FlowGRPO",
+        {"groups": 2, "group_size": 24, "steps": 10, "noise": 0.8}
+        | {"learning_rate": 3e-4, "conv_rate": 1, "clip": 5e-4, "kl": 0.04},
+        UNGUARDED,
+    ),
+    "nft": Recipe(
+        "DiffusionNFT: regression towards good samples and away from bad ones.",
+        "pipeline.training.published.nft:NFT",
+        {"groups": 2, "group_size": 24, "steps": 10, "learning_rate": 3e-4, "conv_rate": 1, "kl": 1e-4},
+        UNGUARDED | {"noise": 1, "clip": 1},
+    ),
+}

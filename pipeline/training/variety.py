@@ -1,0 +1,87 @@
+"""A bonus against collapse: together, the samples should be spread like the starting model's good ones."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from pipeline.diffusion.edm import decode
+from pipeline.knobs import X
+from pipeline.readers.classifier import shipped_classifier
+from pipeline.training.critic import Critic
+from pipeline.training.objective import Task
+from pipeline.training.rollouts import reference_samples
+
+RECENT, EXAMPLES = X.get("recent", 96), X.get("ex", 96)  # of each digit
+FIRST_DRAW, LATER_DRAW = 32, X.get("draw", 24)
+PIXELS, FEATURE_SHARE = 14 * 14, X.get("fs", 0.3)
+REPULSION = X.get("lam", 10)
+
+
+def describe(images: Tensor) -> Tensor:
+    """Coarse pixels, then the reward classifier's features."""
+    coarse = F.avg_pool2d(images[:, None] / 255, 2).flatten(1)
+    return torch.cat([coarse, shipped_classifier("reward").features(images)], 1)
+
+
+def spread(points: Tensor) -> Tensor:
+    return torch.pdist(points[:, :PIXELS]).mean()
+
+
+def coverage(points: Tensor, recent: Tensor, examples: Tensor) -> Tensor:
+    """Mean distance from recent samples, less that from the examples.
+
+    If every sample raises this, the energy distance between the two sets falls (Székely and Rizzo 2013).
+    """
+    parts = zip(examples.var(0).tensor_split([PIXELS]), (1 - FEATURE_SHARE, FEATURE_SHARE), strict=True)
+    scale = torch.cat([(share / 2 / (part.sum() + 1e-3)).sqrt().expand_as(part) for part, share in parts])
+    apart, astray = (torch.cdist(points * scale, others * scale).mean(1) for others in (recent, examples))
+    return apart - astray
+
+
+class Variety:
+    """Its tensors live in the objective's `state`, one of each kind for each digit."""
+
+    def __init__(self, task: Task, state: dict[str, Tensor], critic: Critic | None) -> None:
+        self.task, self.state, self.critic = task, state, critic
+
+    def draw_examples(self, generator: torch.Generator) -> None:
+        """New samples of the starting model: at first of every digit, then of one that has few good ones."""
+        state, digits = self.state, self.task.config.digits
+        if f"merit.{digits[0]}" in state:
+            need = torch.stack([1.02 - state[f"merit.{digit}"] for digit in digits]) ** 2
+            labels = torch.tensor(digits)[torch.multinomial(need, 1, generator=generator)].repeat(LATER_DRAW)
+        else:
+            labels = torch.tensor(digits).repeat_interleave(FIRST_DRAW)
+        images = decode(reference_samples(self.task, labels, generator)).cpu()
+        for digit in labels.unique().tolist():
+            self.admit(digit, images[labels == digit], generator)
+
+    def admit(self, digit: int, images: Tensor, generator: torch.Generator) -> None:
+        """Weighted reservoir sampling: an image's chance to be kept goes with the reward that the critic expects."""
+        state, luck = self.state, torch.empty(len(images)).exponential_(generator=generator)
+        pool = torch.cat([images, state.get(f"images.{digit}", images[:0])])
+        luck = torch.cat([luck, state.get(f"luck.{digit}", luck[:0])])
+        points = describe(pool)
+        belief = shipped_classifier("reward").head(points[:, PIXELS:]).softmax(1)[:, digit]
+        merit = self.critic(pool, torch.full((len(pool),), digit)).sigmoid() if self.critic else belief
+        keep = (luck / (merit ** X.get("tilt", 1) * belief**4)).argsort()[:EXAMPLES]
+        natural = spread(points[: len(images)])
+        state[f"spread.{digit}"] = state.get(f"spread.{digit}", natural).lerp(natural, 0.1)
+        kept = {"images": pool[keep], "luck": luck[keep], "examples": points[keep], "merit": merit[keep].mean()}
+        state |= {f"{name}.{digit}": tensor for name, tensor in kept.items()}
+
+    def __call__(self, images: Tensor, labels: Tensor, merit: Tensor) -> Tensor:
+        """The bonus of each image, whose `merit` is from 0 to 1. The images then count as recent."""
+        config, state, points, bonus = self.task.config, self.state, describe(images), torch.zeros(len(images))
+        for digit in labels.unique().tolist():
+            own, examples, natural = labels == digit, state[f"examples.{digit}"], state[f"spread.{digit}"]
+            recent = state.get(f"recent.{digit}", examples)
+            lack = (config.min_variety - spread(recent) / natural).clamp(min=0)
+            if X.get("rel"):
+                lack = (config.min_variety - spread(recent) / torch.minimum(natural, X["rel"] * spread(examples))).clamp(min=0)
+            apart = torch.cdist(points[own, :PIXELS], recent[:, :PIXELS]).mean(1) / natural
+            # Only good samples are pushed apart, or bad ones would be kept for being different.
+            push = REPULSION * lack * merit[own] ** X.get("gate", 1) * apart
+            bonus[own] = config.coverage * coverage(points[own], recent, examples) * (merit[own] * X.get("cg", 0) + 1 - X.get("cg", 0)) + push
+            state[f"recent.{digit}"] = torch.cat([points[own].detach(), recent])[:RECENT]
+        return bonus
