@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pipeline.processes import core_count, tune_process
 
-PARTS = ("sampling", "page", "runs", "classroom")
+PARTS = ("sampling", "scaling", "startup", "page", "runs", "history", "classroom")
 
 
 def main() -> None:

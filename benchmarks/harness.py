@@ -31,6 +31,11 @@ class Server:
         """One of the page's own routes."""
         return self.client.request(method, f"/legible/{name}", params=query, headers={"x-legible-token": token})
 
+    def sample(self, digits: str = "0-9", count: int = 4, guidance: float = 2, seed: int = 0) -> httpx.Response:
+        """`/sample`, by a plain POST."""
+        arguments = ["base", digits, count, guidance, seed, None, ""]
+        return self.client.post("/gradio_api/run/sample", json={"data": arguments}).raise_for_status()
+
     def worker(self) -> psutil.Process | None:
         for child in self.process.children():
             with suppress(psutil.Error):

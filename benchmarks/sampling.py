@@ -56,12 +56,7 @@ def measure(home: Path) -> Rows:
             "`/sample` by gradio_client",
             median_seconds(lambda i: client.predict(guidance=2.01 + i / 7, api_name="/sample"), 15),
         )
-
-        def post(i: int) -> None:
-            arguments = ["base", "0-9", 4, 2.02 + i / 7, 0, None, ""]
-            app.client.post("/gradio_api/run/sample", json={"data": arguments}).raise_for_status()
-
-        yield row("`/sample` by a plain POST", median_seconds(post, 15))
+        yield row("`/sample` by a plain POST", median_seconds(lambda i: app.sample(guidance=2.02 + i / 7), 15))
 
     one_engine = tesseract.Reader(1)
     yield "Tesseract on one core, an image", ms(median_seconds(lambda _: one_engine.read(digits), 3) / len(digits)), ""

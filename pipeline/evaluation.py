@@ -214,7 +214,7 @@ def score_frame(frame: Frame) -> Report:
 
 def sample_and_read(pipe: DigitPipeline, settings: SampleSettings, rows: range | None = None) -> Frame:
     images = pipe.sample(settings, rows).numpy()
-    digits = settings.labels if rows is None else [settings.digits[row // settings.count] for row in rows]
+    digits = settings.labels if rows is None else [settings.place(row)[0] for row in rows]
     return Frame(images, digits, tesseract.read_if_installed(images))
 
 

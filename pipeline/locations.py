@@ -13,7 +13,7 @@ SHIPPED = ("base", "tuned")
 
 
 def classifiers_folder() -> Path:
-    return Path(os.environ.get("LEGIBLE_CLASSIFIERS") or CHECKPOINTS / "classifiers")
+    return Path(os.environ.get("LEGIBLE_CLASSIFIERS") or CHECKPOINTS / "classifiers").expanduser().resolve()
 
 
 def data_folder() -> Path:

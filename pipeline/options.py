@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 ALL_DIGITS = tuple(range(10))
+NULL_LABEL = 10
 
 Sampler = Literal["dpm++", "euler", "heun", "stochastic"]
-Method = Literal["classifier-free", "classifier", "interval", "projected"]
 
 
 @dataclass(frozen=True)
 class Options:
     guidance: float = 2.0
-    method: Method = "classifier-free"
+    method: str = "classifier-free"
     interval_low: float = 0.3
     interval_high: float = 3.0
     sampler: Sampler | None = None

@@ -18,7 +18,7 @@ class Recipe:
 
 GRPO = "pipeline.training.grpo:GRPO"
 UNGUARDED = {"critic": False, "anchor": 0, "coverage": 0, "min_variety": 0}
-PLAIN_GRPO = {"critic": False, "groups": 8, "group_size": 8, "noise": 0.6}
+PLAIN_GRPO = {"critic": False, "groups": 8, "group_size": 8, "noise": 0.8, "anchor": 0.005, "kl": 5e-5}
 
 RECIPES = {
     "grpo": Recipe("GRPO with a critic, and safeguards against collapse.", GRPO),

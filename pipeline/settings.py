@@ -8,15 +8,17 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from pipeline.errors import InputError
-from pipeline.options import ALL_DIGITS, Method, Options, Sampler
+from pipeline.guidance import METHODS
+from pipeline.options import ALL_DIGITS, Options, Sampler
 from pipeline.recipes import RECIPES
+from pipeline.rewards import REWARDS, RewardWeights
 
 GALLERY_SIZE = 20
 MAX_TRANSITIONS = 65_536
 EVALUATION_COUNT = 200
 
+MethodName = Literal[*METHODS]  # type: ignore[valid-type]
 RecipeName = Literal[*RECIPES]  # type: ignore[valid-type]
-
 
 
 def parse_digits(value: Any) -> tuple[int, ...]:
@@ -82,7 +84,7 @@ class SampleSettings(Settings):
         le=30,
         description="0 ignores the digit asked for, 1 follows it, and more exaggerates it.",
     )
-    method: Method = Field(Options.method, description="How the model is steered towards the digit.")
+    method: MethodName = Field(Options.method, description="How the model is steered towards the digit.")
     interval_low: float = Field(
         Options.interval_low, ge=0, le=100, description="The interval method guides from this noise level σ."
     )
@@ -107,39 +109,32 @@ class SampleSettings(Settings):
     def options(self) -> Options:
         return Options(**self.model_dump(exclude={"digits", "count", "seed"}))
 
+    def place(self, row: int) -> tuple[int, int]:
+        """The digit of a row of `labels`, and its index among that digit."""
+        turn, index = divmod(row, self.count)
+        return self.digits[turn], index
+
     def for_gallery(self) -> Self:
         return self.replace(count=math.ceil(GALLERY_SIZE / len(self.digits)))
 
 
-class RewardWeights(Settings):
-    ocr: float = Field(1.0, ge=0, le=5, description="Reward when Tesseract reads exactly the digit asked for.")
-    classifier: float = Field(0.5, ge=0, le=5, description="Reward for a CNN's belief that it is that digit.")
-    tiered: float = Field(0.0, ge=0, le=5, description="That belief in the first experiment's steps, up to 0.5.")
-    bold: float = Field(0.0, ge=0, le=5, description="Reward for thick strokes.")
-    thin: float = Field(0.0, ge=0, le=5, description="Reward for thin strokes.")
-    slanted: float = Field(0.0, ge=0, le=5, description="Reward for leaning to the right.")
-
-
-REWARD_NAMES = tuple(RewardWeights.model_fields)
-
-
-class FinetuneConfig(RewardWeights):
+class FinetuneConfig(Settings, RewardWeights):
     digits: DigitSet = Field(ALL_DIGITS, description="Which digits to teach: 5, 035 or 0-9.")
     seconds: float = Field(60, ge=1, le=86_400, description="How long to train, from first rollout to last update.")
     iterations: int | None = Field(None, ge=1, le=1_000_000, description="Train this many iterations instead.")
     recipe: RecipeName = Field("grpo", description="The algorithm, which brings its own defaults for the rest.")
     seed: int = Field(0, ge=0, le=2**32 - 1, description="Picks the rollouts' noise.")
 
-    group_size: int = Field(4, ge=2, le=256, description="Rollouts that share a digit and are ranked together.")
-    groups: int = Field(12, ge=1, le=64, description="Groups collected in each iteration.")
+    group_size: int = Field(3, ge=2, le=256, description="Rollouts that share a digit and are ranked together.")
+    groups: int = Field(16, ge=1, le=64, description="Groups collected in each iteration.")
     critic: bool = Field(True, description="Learn a stand-in for the reward, and follow its gradient too.")
-    learning_rate: float = Field(8e-4, ge=1e-6, le=1e-2, description="The size of the first gradient steps.")
+    learning_rate: float = Field(1.5e-3, ge=1e-6, le=1e-2, description="The size of the first gradient steps.")
     conv_rate: float = Field(0.1, ge=0, le=1, description="The convolutions' share of that rate. Low keeps ink clean.")
     clip: float = Field(0.2, ge=1e-5, le=1, description="How far a step's probability ratio may stray from 1.")
     kl: float = Field(3e-4, ge=0, le=100, description="β, the penalty for drifting from the starting model.")
     anchor: float = Field(0.02, ge=0, le=20, description="Holds fine detail and other digits to the starting model.")
-    coverage: float = Field(1.0, ge=0, le=5, description="Spreads samples like the starting model's good ones.")
-    min_variety: float = Field(0.85, ge=0, le=1, description="Below this variety, samples are pushed apart.")
+    coverage: float = Field(0.7, ge=0, le=5, description="Spreads samples like the starting model's good ones.")
+    min_variety: float = Field(0.83, ge=0, le=1, description="Below this variety, samples are pushed apart.")
     noise: float = Field(0.3, ge=0.1, le=1, description="η, how much a rollout explores at each step.")
     steps: int = Field(Options.steps, ge=3, le=100, description="Denoising steps in a rollout.")
 
@@ -167,17 +162,17 @@ class FinetuneConfig(RewardWeights):
 
     @property
     def reward_weights(self) -> dict[str, float]:
-        return {name: getattr(self, name) for name in REWARD_NAMES if getattr(self, name)}
+        return {name: getattr(self, name) for name in REWARDS if getattr(self, name)}
 
     def with_own_reward(self) -> Self:
         """A user's reward stands alone, unless they gave a built-in one a weight too."""
-        return self.replace(**{name: 0 for name in REWARD_NAMES if name not in self.model_fields_set})
+        return self.replace(**{name: 0 for name in REWARDS if name not in self.model_fields_set})
 
     def share_done(self, iterations: int, seconds: float) -> float:
         return iterations / self.iterations if self.iterations else seconds / self.seconds
 
 
-class CompareSettings(RewardWeights):
+class CompareSettings(Settings, RewardWeights):
     digits: DigitSet = Field((5,), description="Which digits to teach: 5, 035 or 0-9.")
     seconds: float = Field(20, ge=1, le=86_400, description="How long each run trains.")
     seeds: int = Field(3, ge=1, le=100, description="Runs of each recipe.")

@@ -1,3 +1,4 @@
+import csv
 import json
 import shlex
 import signal
@@ -80,6 +81,15 @@ def test_evaluate_sets_checkpoints_beside_real_digits(capsys):
         ("finetune --resume . --seed 3", "--seed cannot go with it"),
         ("sample --device mps --out a.png", "no mps device"),
         ("finetune --log-with abacus", "not installed"),
+        ("finetune --recipe magic", "recipe cannot be 'magic'"),
+        ("finetune --recipe ddpo --coverage 1", "no use for coverage"),
+        ("finetune --digits ''", "digits cannot be empty"),
+        ("finetune --groups 64 --group-size 256", "65536 at most"),
+        ("compare grpo magic --out c", "recipe cannot be 'magic'"),
+        ("compare grpo nft,kl=much --out c", "kl cannot be 'much'"),
+        ("compare grpo nft,bold=1 --out c", "cannot set bold"),
+        ("compare grpo nft --seeds 0 --out c", "seeds cannot be"),
+        ("compare grpo nft --out .", "already exists"),
         ("export base", "--out, --push or both"),
         ("deploy legible", "USER/NAME"),
         ("deploy a/b --hardware abacus", "cpu-basic"),
@@ -106,7 +116,7 @@ def test_a_timed_run_is_listed_and_its_command_repeats_it_exactly(tmp_path, caps
 
 def test_ctrl_c_stops_and_resuming_needs_the_users_reward_again(tmp_path):
     (tmp_path / "mine.py").write_text("def ink(images, labels):\n    return images.float().mean((1, 2))\n")
-    line = f"finetune --iterations 25 --reward mine.py:ink {QUICK_FLAGS} --out"
+    line = f"finetune --iterations 12 --reward mine.py:ink {QUICK_FLAGS} --out"
     command = [sys.executable, "-m", "pipeline", *shlex.split(line), "run"]
     process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     run = Run(tmp_path / "run")
@@ -123,9 +133,28 @@ def test_ctrl_c_stops_and_resuming_needs_the_users_reward_again(tmp_path):
     legible("finetune --resume run --reward mine.py:ink")
     legible(f"{line} unbroken")
     assert (run.folder / WEIGHTS).read_bytes() == (tmp_path / "unbroken" / WEIGHTS).read_bytes()
-    assert [row["iteration"] for row in run.metrics()] == list(range(1, 26))
+    assert [row["iteration"] for row in run.metrics()] == list(range(1, 13))
     with pytest.raises(SystemExit, match="has finished"):
         legible("finetune --resume run --reward mine.py:ink")
+
+
+def test_compare_races_a_recipe_against_the_users_objective(tmp_path, capsys):
+    (tmp_path / "mine.py").write_text(
+        "from pipeline.training.published.nft import NFT\n"
+        "class Idle(NFT):\n"
+        "    def learning_rate(self, updates): return 0\n"
+    )
+    legible("compare grpo,groups=4 mine.py:Idle,groups=2 --seeds 2 --seconds 1 --count 20 --read 1 --out c")
+    assert capsys.readouterr().out.count("0/2") == 2
+    rows = list(csv.DictReader((tmp_path / "c" / "results.csv").read_text().splitlines()))
+    distances = {
+        recipe: {row["distance"] for row in rows if (row["recipe"], row["seed"]) == (recipe, "1")}
+        for recipe in ("grpo,groups=4", "mine.py:Idle,groups=2")
+    }
+    assert distances["mine.py:Idle,groups=2"] < distances["grpo,groups=4"], "one start, which only one leaves"
+    for picture in ("plots.png", "samples.png"):
+        with Image.open(tmp_path / "c" / picture) as image:
+            assert len(image.convert("L").getcolors()) > 50
 
 
 def test_training_logs_to_a_tracker():

@@ -19,11 +19,12 @@ from pipeline.evaluation import sample_and_read
 from pipeline.files import claim_folder, write_json, write_whole
 from pipeline.frames import encode_picture
 from pipeline.readers import tesseract
-from pipeline.settings import REWARD_NAMES, CompareSettings, FinetuneConfig, SampleSettings
+from pipeline.rewards import REWARDS
+from pipeline.settings import CompareSettings, FinetuneConfig, SampleSettings
 from pipeline.sheets import sheet, stack
-from pipeline.training.rewards import Scorer
+from pipeline.training.scoring import Scorer
 
-SHARED = ("digits", "seconds", *REWARD_NAMES)
+SHARED = ("digits", "seconds", *REWARDS)
 
 
 def contender(spec: str, shared: FinetuneConfig) -> Contender:
@@ -40,7 +41,9 @@ def contender(spec: str, shared: FinetuneConfig) -> Contender:
 def main(args: Namespace) -> None:
     goal: CompareSettings = args.settings
     reward = load_plugin(args.reward) if args.reward else None
-    shared = FinetuneConfig(digits=goal.digits, seconds=goal.seconds, **goal.model_dump(include=set(REWARD_NAMES), exclude_unset=True))
+    shared = FinetuneConfig(
+        digits=goal.digits, seconds=goal.seconds, **goal.model_dump(include=set(REWARDS), exclude_unset=True)
+    )
     shared = shared.with_own_reward() if reward else shared
     contenders = [contender(spec, shared) for spec in dict.fromkeys(args.recipes)]
     if not tesseract.executable():

@@ -20,7 +20,7 @@ from pipeline.runs.run import START, Run, new_id
 from pipeline.runs.shelf import local_shelf
 from pipeline.training.finetune import finetune
 from pipeline.training.ranks import Ranks
-from pipeline.training.rewards import Scorer
+from pipeline.training.scoring import Scorer
 from pipeline.training.tracking import check_tracker, tracking
 
 
@@ -32,7 +32,7 @@ def main(args: Namespace) -> None:
     args.checkpoint = "base" if args.checkpoint is None else args.checkpoint
     if not ranks.writes:
         return assist(args, plugins)
-    run, lock = reopen(args.resume, named) if args.resume else create(args, named, plugins, ranks.count)
+    run, lock = reopen(args.resume, named, ranks.count) if args.resume else create(args, named, plugins, ranks.count)
     try:
         local_shelf().point_to(run)
         with stopping_on_interrupt(run):
@@ -49,14 +49,14 @@ def create(args: Namespace, named: dict[str, str], plugins: dict[str, Any], proc
     return run, run.create(id, start, config, args.checkpoint, args.name or "", named, processes)
 
 
-def reopen(folder: Path, named: dict[str, str]) -> tuple[Run, BaseFileLock]:
+def reopen(folder: Path, named: dict[str, str], processes: int) -> tuple[Run, BaseFileLock]:
     """The code that a run names is never imported, so the user passes it again."""
     run = Run(folder)
     stored = run.stored().plugins
     for role in sorted(set(named) ^ set(stored)):
         needs = f"used --{role} {stored[role]}; pass it again" if role in stored else f"used no --{role}"
         raise InputError(f"{folder} {needs}")
-    return run, run.reopen()
+    return run, run.reopen(processes)
 
 
 def train(run: Run, args: Namespace, plugins: dict[str, Any]) -> None:
@@ -109,5 +109,3 @@ def stopping_on_interrupt(run: Run) -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGINT, previous)
-
-

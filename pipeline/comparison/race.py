@@ -11,10 +11,10 @@ from pipeline.evaluation import sample_and_read, score_frame
 from pipeline.settings import CompareSettings, FinetuneConfig, SampleSettings
 from pipeline.training.finetune import finetune
 from pipeline.training.objective import Objective, Task
-from pipeline.training.rewards import Reward
+from pipeline.training.scoring import Reward
 from pipeline.training.verdict import SEED
 
-FIRST_SECONDS, GROWTH = 1.5, 1.25  # when the model is copied to be measured
+FIRST_SECONDS, GROWTH = 1.0, 1.2  # when the model is copied to be measured
 MIN_ACCURACY, MAX_HAZE, MIN_ROUGHNESS, MAX_ROUGHNESS = 0.99, 0.5, 0.95, 1.05
 
 

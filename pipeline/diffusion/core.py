@@ -10,12 +10,12 @@ from PIL import Image
 from torch import Tensor
 
 from pipeline.diffusion.edm import IMAGE_SHAPE, Denoiser, brightness, decode
-from pipeline.diffusion.guidance import Guide
 from pipeline.diffusion.sampling import Generators, Step, denoising_steps, sample_generators
 from pipeline.diffusion.schedulers import SAMPLERS, Scheduler
 from pipeline.diffusion.unet import DigitUNet
 from pipeline.errors import InputError
-from pipeline.options import ALL_DIGITS, Method, Options, Sampler
+from pipeline.guidance import Guide
+from pipeline.options import ALL_DIGITS, Options, Sampler
 
 MAX_SAMPLES = 200_000
 OUTPUTS: dict[str, Callable[[Tensor], Any]] = {
@@ -31,7 +31,7 @@ class CorePipeline(DiffusionPipeline):
 
     unet: DigitUNet
     scheduler: Scheduler
-    noisy_logits: Callable[[Tensor, Tensor], Tensor] | None = None
+    classifier_score: Callable[[Tensor, Tensor, Tensor], Tensor] | None = None
     _callback_tensor_inputs = ("latents", "denoised")
 
     def __init__(self, unet: DigitUNet, scheduler: Scheduler) -> None:
@@ -48,7 +48,7 @@ class CorePipeline(DiffusionPipeline):
         output_type: str = "pil",
         return_dict: bool = True,
         *,
-        guidance_method: Method = Options.method,
+        guidance_method: str = Options.method,
         guidance_interval: tuple[float, float] = (Options.interval_low, Options.interval_high),
         sampler: Sampler | None = None,
         latents: Tensor | None = None,
@@ -107,7 +107,7 @@ class CorePipeline(DiffusionPipeline):
             noise = randn_tensor(shape, generator=generators, dtype=torch.float32)
         elif noise.shape != shape:
             raise InputError(f"latents has shape {tuple(noise.shape)} and should have {shape}")
-        guide = Guide(Denoiser(self.unet), torch.tensor(labels, device=device), options, self.noisy_logits)
+        guide = Guide(Denoiser(self.unet), torch.tensor(labels, device=device), options, self.classifier_score)
         return denoising_steps(guide, scheduler, noise.to(device), options.steps, generators)
 
 

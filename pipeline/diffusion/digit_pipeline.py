@@ -14,7 +14,7 @@ from torch import Tensor
 from pipeline.diffusion import checkpoint
 from pipeline.diffusion.core import CorePipeline
 from pipeline.diffusion.edm import decode
-from pipeline.diffusion.noisy_classifier import shipped_logits
+from pipeline.diffusion.noisy_classifier import shipped_score
 from pipeline.diffusion.sampling import Step, draw_key, sample_generator
 from pipeline.diffusion.unet import DigitUNet
 from pipeline.errors import InputError
@@ -27,7 +27,7 @@ WHOLE_SAFETENSORS = {"use_safetensors": True, "disable_mmap": True}  # a run rep
 
 
 class DigitPipeline(CorePipeline):
-    noisy_logits = staticmethod(shipped_logits)
+    classifier_score = staticmethod(shipped_score)
 
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: str | os.PathLike[str], **kwargs: Any) -> "DigitPipeline":
@@ -73,6 +73,6 @@ class DigitPipeline(CorePipeline):
     def steps_of(self, settings: SampleSettings, rows: range) -> Iterator[Step]:
         """The steps that lead to those rows of `sample(settings)`."""
         key = draw_key(torch.Generator().manual_seed(settings.seed))
-        places = [(settings.digits[row // settings.count], row % settings.count) for row in rows]
+        places = [settings.place(row) for row in rows]
         generators = [sample_generator(key, digit, index) for digit, index in places]
         return self.trajectory([digit for digit, _ in places], settings.options, generators)

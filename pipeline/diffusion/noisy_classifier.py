@@ -1,5 +1,6 @@
 """p(c | x, σ), for classifier guidance."""
 
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
@@ -43,5 +44,15 @@ def load_noisy_classifier(folder: Path, device: torch.device) -> NoisyClassifier
     return load_frozen(NoisyClassifier, folder).to(device)
 
 
-def shipped_logits(x: Tensor, sigma: Tensor) -> Tensor:
-    return load_noisy_classifier(classifiers_folder() / "noisy", x.device)(x, sigma)
+def class_score(logits: Callable[[Tensor, Tensor], Tensor], x: Tensor, sigma: Tensor, labels: Tensor) -> Tensor:
+    """∇ₓ log p(c | x, σ)."""
+    with torch.inference_mode(False), torch.enable_grad():
+        probe = x.detach().clone().requires_grad_()
+        log_p = logits(probe, sigma.clone()).log_softmax(1).gather(1, labels[:, None].clone())
+        return torch.autograd.grad(log_p.sum(), probe)[0]
+
+
+def shipped_score(x: Tensor, sigma: Tensor, labels: Tensor) -> Tensor:
+    with torch.inference_mode(False):  # weights loaded in inference mode could never be differentiated through
+        classifier = load_noisy_classifier(classifiers_folder() / "noisy", x.device)
+    return class_score(classifier, x, sigma, labels)

@@ -109,7 +109,9 @@ class EDMStochasticScheduler(EDMEulerScheduler):
         i = self.step_index
         denoised = self.precondition_outputs(sample, model_output, self.sigmas[i])
         aim = torch.lerp(self.previous if i else denoised, denoised, self.lookahead(i).item())
-        transition = Transition.of(sample, aim, self.sigmas[i], *coefficient_preserving(self.sigmas[i + 1], self.eta_at(i)))
+        transition = Transition.of(
+            sample, aim, self.sigmas[i], *coefficient_preserving(self.sigmas[i + 1], self.eta_at(i))
+        )
         result = transition.sample(generator) if self.eta_at(i) else transition.mean
         self.previous: Tensor = denoised
         self._step_index = i + 1

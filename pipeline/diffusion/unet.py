@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from pipeline.diffusion.layers import NoiseEmbedding, ResidualBlock
+from pipeline.options import NULL_LABEL
 
-NULL_LABEL = 10
 DENSE_LAYERS = ("to_dense", "bottleneck", "from_dense")
 
 

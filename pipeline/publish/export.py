@@ -55,7 +55,7 @@ def single_module() -> str:
     """core.py and the files that it imports, end to end, less their imports of each other."""
     parts = []
     for path in needed_by(PACKAGE / "diffusion" / "core.py"):
-        text = path.read_text(encoding="utf-8")
+        text = path.read_text(encoding="utf-8").replace("from __future__ import annotations\n", "")
         lines = text.splitlines(keepends=True)
         for node in reversed(list(filter(is_own_import, ast.parse(text).body))):
             del lines[node.lineno - 1 : node.end_lineno]

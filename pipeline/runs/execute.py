@@ -15,7 +15,7 @@ from pipeline.runs.run import GROUP, METRICS, SNAPSHOTS, START, VERDICT, VERDICT
 from pipeline.settings import FinetuneConfig, SampleSettings
 from pipeline.training.finetune import STATE_FILE, Progress, finetune, saved_state
 from pipeline.training.objective import Batch, Objective, Task
-from pipeline.training.rewards import Reward, Scorer
+from pipeline.training.scoring import Reward, Scorer
 from pipeline.training.verdict import Side, Verdict, verdict_settings
 
 SNAPSHOT_SECONDS = 3.0

@@ -1,6 +1,7 @@
 """Runs wait their turn here for the one worker process."""
 
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -9,8 +10,8 @@ from contextlib import suppress
 
 from filelock import BaseFileLock
 
-from pipeline.errors import EXPECTED, InputError
-from pipeline.locations import PACKAGE
+from pipeline.errors import InputError
+from pipeline.locations import PACKAGE, classifiers_folder
 from pipeline.processes import DETACHED
 from pipeline.runs.run import ACTIVE, Run
 
@@ -60,6 +61,7 @@ class RunQueue:
                 self.worker = subprocess.Popen(
                     [sys.executable, "-m", "pipeline.runs.worker", self.device],
                     cwd=PACKAGE.parent,  # a Space runs the package without installing it
+                    env=os.environ | {"LEGIBLE_CLASSIFIERS": str(classifiers_folder())},  # it may be relative
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     text=True,
@@ -86,9 +88,7 @@ class RunQueue:
                 return json.loads(reply)
             worker.wait()
         problem = "The worker process died."
-        with suppress(*EXPECTED):
-            if run.stored().status in ACTIVE:
-                run.mark("interrupted", problem)
+        run.interrupt(problem)
         return problem
 
 

@@ -6,6 +6,7 @@ import secrets
 import shlex
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -16,7 +17,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from pipeline import __version__
 from pipeline.diffusion.digit_pipeline import DigitPipeline
-from pipeline.errors import InputError
+from pipeline.errors import EXPECTED, InputError
 from pipeline.files import claim_folder, write_whole
 from pipeline.locations import SHIPPED
 from pipeline.readers import tesseract
@@ -96,9 +97,12 @@ class Run:
         self.write(record)
         return lock
 
-    def reopen(self) -> BaseFileLock:
+    def reopen(self, processes: int = 1) -> BaseFileLock:
         """Queue it again, and return the lock that keeps it so."""
-        if self.stored().status == "finished":
+        record = self.stored()
+        if record.processes != processes:
+            raise InputError(f"That run trained in {record.processes} processes, and cannot go on in {processes}")
+        if record.status == "finished":
             raise InputError("That run has finished. To train it further, start a new run from it")
         lock = self.lock()
         (self.folder / STOP).unlink(missing_ok=True)
@@ -144,6 +148,12 @@ class Run:
 
     def mark(self, status: Status, message: str = "") -> None:
         self.write(self.stored().model_copy(update={"status": status, "message": message}))
+
+    def interrupt(self, cause: str) -> None:
+        """Record why an active run ended. If even that fails, `record` still shows it as interrupted."""
+        with suppress(*EXPECTED):
+            if self.stored().status in ACTIVE:
+                self.mark("interrupted", cause)
 
     def request_stop(self) -> None:
         (self.folder / STOP).touch()

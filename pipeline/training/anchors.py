@@ -5,8 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from pipeline.diffusion.unet import NULL_LABEL
-from pipeline.options import ALL_DIGITS
+from pipeline.options import ALL_DIGITS, NULL_LABEL
 from pipeline.seeds import stream
 from pipeline.training.objective import Task
 from pipeline.training.rollouts import reference_samples

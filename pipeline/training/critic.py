@@ -7,16 +7,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from pipeline.knobs import X
 from pipeline.options import ALL_DIGITS
 from pipeline.seeds import stream
 
 CROP, COARSE = 20, 7
-WIDTHS = (CROP**2 + COARSE**2 + 4, X.get("cw", 256), 128, len(ALL_DIGITS))
+WIDTHS = (CROP**2 + COARSE**2 + 4, 256, 128, len(ALL_DIGITS))
 LAYERS = [(inputs + 1, outputs) for inputs, outputs in pairwise(WIDTHS)]  # the extra row is the bias
-MEMORY = X.get("mem", 8192)  # scored images kept to learn from
-STEPS, BATCH = X.get("cs", 5), 128  # in each iteration
-LEARNING_RATE, WEIGHT_DECAY, SMOOTHING = X.get("clr", 2e-3), 0.05, X.get("cema", 0.3)
+MEMORY = 8192  # scored images kept to learn from
+FIRST_STEPS, STEPS, BATCH = 30, 5, 128  # in an iteration; a new critic has the most to learn
+LEARNING_RATE, WEIGHT_DECAY, SMOOTHING = 2e-3, 0.05, 0.5
 ADAM_STATE = ("exp_avg", "exp_avg_sq", "step")
 
 
@@ -57,9 +56,12 @@ class Critic:
         return perceptron(self.state["critic.average"], view(images), labels)
 
     def scaled(self, rewards: Tensor) -> Tensor:
-        """So that the worst remembered is 0 and the best 1."""
+        """From 0 for the worst remembered to 1 for the best.
+
+        Cubing flattens the differences among failures, or a digit that is rarely read settles for being misread.
+        """
         worst, best = self.state["critic.rewards"].aminmax()
-        return (rewards - worst) / (best - worst).clamp(min=1e-6)
+        return ((rewards - worst) / (best - worst).clamp(min=1e-6)) ** 3
 
     def learn(self, images: Tensor, labels: Tensor, rewards: Tensor, generator: torch.Generator) -> None:
         state = self.state
@@ -70,8 +72,9 @@ class Critic:
         adam = torch.optim.AdamW([weights], LEARNING_RATE, (0.9, 0.99), weight_decay=WEIGHT_DECAY, fused=True)
         if "critic.step" in state:
             adam.state[weights] = {name: state[f"critic.{name}"].clone() for name in ADAM_STATE}
+        steps = max(STEPS, int(FIRST_STEPS * math.sqrt(len(images) / len(targets))))
         # Squaring favours the newest images, which show where the policy has found the critic wrong.
-        for rows in (torch.rand(STEPS, BATCH, generator=generator) ** 2 * len(targets)).long():
+        for rows in (torch.rand(steps, BATCH, generator=generator) ** 2 * len(targets)).long():
             with torch.enable_grad():
                 logits = perceptron(weights, state["critic.views"][rows].float(), state["critic.labels"][rows])
                 F.binary_cross_entropy_with_logits(logits, targets[rows]).backward()

@@ -30,7 +30,7 @@ from pipeline.training.learner import Learner, section
 from pipeline.training.objective import Batch, Objective, Task
 from pipeline.training.optimizer import Adam
 from pipeline.training.ranks import Ranks
-from pipeline.training.rewards import Reward, Scorer
+from pipeline.training.scoring import Reward, Scorer
 from pipeline.weights import reading, save_tensors
 
 STATE_FILE = "training.safetensors"
@@ -98,7 +98,7 @@ class Trainer:
         reference = copy.deepcopy(pipe.unet).float().to(device).requires_grad_(False)
         policy, scorer = copy.deepcopy(reference).requires_grad_(True), Scorer(config, reward)
         self.objective = objective(Task(config, Denoiser(policy), Denoiser(reference), pipe.scheduler, scorer, device))
-        adam = partial(Adam, conv_rate=config.conv_rate)
+        adam = partial(Adam, conv_rate=config.conv_rate, momentum=self.objective.momentum)
         self.learner = Learner(policy, ranks, adam, self.objective.average_gamma, self.objective.max_gradient_norm)
         self.iteration, self.images, self.seconds = 0, 0, 0.0
 

@@ -8,26 +8,23 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from pipeline.diffusion.edm import brightness, decode
-from pipeline.knobs import X
 from pipeline.readers.classifier import shipped_classifier
 from pipeline.training.anchors import Anchors
 from pipeline.training.critic import Critic
 from pipeline.training.objective import Batch, Loss, Objective, Task
 from pipeline.training.policy_gradient import PIXELS, clipped_surrogate, group_advantages, ratio_metrics
-from pipeline.training.rewards import Scores
 from pipeline.training.rollouts import roll_out
 from pipeline.training.variety import Variety
 
-MINIBATCH = X.get("mb", 32)  # rollouts in an update, or one group if that is more
+MINIBATCH = 32  # rollouts in an update, or one group if that is more
 ANCHORED = 6  # of which this many are anchored
-WARM_UP, DECAY = 8, X.get("tau", 200)  # in updates
-SAMPLED_WEIGHT = X.get("gw", 0.0075)  # of the sampled advantages, which are far noisier than the critic's gradient
-LOG_SHARE = X.get("mix", 0.7)  # ln p keeps a gradient where p is nearly 0
-BELIEF_WEIGHT = X.get("cl", 0.6)
+SAMPLED_WEIGHT = 0.01  # of the sampled advantages, which are far noisier than the critic's gradient
+MAX_SLOPE = 1.0  # of the critic at an image. On thin strokes it can be hundreds of times its usual size
+BELIEF_WEIGHT = 1.6
 
 
 class GRPO(Objective):
-    average_gamma = X.get("gamma", 7)
+    momentum = 0.8
 
     def __init__(self, task: Task) -> None:
         super().__init__(task)
@@ -38,12 +35,12 @@ class GRPO(Objective):
         self.state["mastery"] = torch.zeros(10)  # each digit's recent reward, from 0 to 1
 
     def learning_rate(self, updates: int) -> float:
-        """Falls as 1/√t: large steps find the legible shapes, and small ones stop the policy wandering among them."""
-        return self.config.learning_rate * min(1, (updates + 1) / WARM_UP) / math.sqrt(1 + updates / DECAY)
+        """Large steps find the legible shapes, and small ones stop the policy wandering among them."""
+        return self.config.learning_rate * min(1, (updates + 1) / 2) / (1 + updates / 10) ** (1 / 3)
 
     def collect(self, generator: torch.Generator) -> Batch:
         config = self.config
-        labels = self.labels(generator, (1.02 - self.state["mastery"][list(config.digits)]) ** X.get("need", 0.5))
+        labels = self.labels(generator, (1.02 - self.state["mastery"][list(config.digits)]).sqrt())
         with torch.set_grad_enabled(config.critic):
             self.rollouts, finals, predictions = roll_out(self.task, labels, generator)
         self.finals = finals.detach()
@@ -58,7 +55,10 @@ class GRPO(Objective):
         if self.variety:
             self.variety.draw_examples(generator)
         if self.critic:
-            unexplained = merit - self.differentiate(self.critic, finals, predictions, scores, merit)
+            expected, slopes = self.slopes(self.critic, labels)
+            # g: how the expected reward changes with each step's prediction, through the steps that follow.
+            self.g = torch.stack(torch.autograd.grad(finals, predictions, slopes), 1).view_as(self.rollouts.x)
+            unexplained = merit - expected
         else:
             unexplained = scores.total + (self.variety(images, labels, merit) if self.variety else 0)
         self.advantages = group_advantages(unexplained, config.group_size).to(self.task.device)
@@ -69,17 +69,20 @@ class GRPO(Objective):
         self.state["mastery"] = mastery.lerp(mastery.scatter_reduce(0, labels, merit, "mean", include_self=False), 0.1)
 
     @torch.enable_grad()
-    def differentiate(self, critic: Critic, finals: Tensor, predictions: list[Tensor], scores: Scores, merit: Tensor) -> Tensor:
-        """Find g, the gradient of the expected reward at each step's prediction. Returns what the critic expected."""
-        images, labels = 255 * brightness(finals[:, 0]).clamp(0, 1).cpu(), scores.samples.labels
-        logits = critic(images, labels)
-        log_belief = -F.cross_entropy(shipped_classifier("reward")(images), labels, reduction="none")
-        value = torch.lerp(logits.sigmoid(), F.logsigmoid(logits), LOG_SHARE)
-        value = value + BELIEF_WEIGHT * self.config.classifier * log_belief
+    def slopes(self, critic: Critic, labels: Tensor) -> tuple[Tensor, Tensor]:
+        """The merit that the critic expects of the final images, and the gradient there of all that is rewarded."""
+        finals = self.finals.cpu().clone().requires_grad_()
+        pixels = brightness(finals[:, 0]).clamp(0, 1)
+        logits = critic(255 * pixels, labels)
+        expected = logits.detach().sigmoid()
+        # Logarithms keep a gradient where a probability is nearly 0.
+        (from_critic,) = torch.autograd.grad(F.logsigmoid(logits).sum(), pixels)
+        log_belief = -F.cross_entropy(shipped_classifier("reward")(255 * pixels), labels, reduction="none")
+        value = BELIEF_WEIGHT * self.config.classifier * log_belief
+        value = value + (from_critic.renorm(2, 0, MAX_SLOPE) * pixels).sum((1, 2))
         if self.variety:
-            value = value + self.variety(images, labels, logits.detach().sigmoid())
-        self.g = torch.stack(torch.autograd.grad(value.sum(), predictions), 1).view_as(self.rollouts.x)
-        return logits.detach().sigmoid()
+            value = value + self.variety(255 * pixels, labels, expected)
+        return expected, torch.autograd.grad(value.sum(), finals)[0].to(self.task.device)
 
     def losses(self, batch: Batch, generator: torch.Generator) -> Iterator[Loss]:
         config = self.config

@@ -17,7 +17,14 @@ Model = TypeVar("Model", bound=nn.Module)
 class Learner(Generic[Model]):
     """A model, its optimiser and its moving average, which is the result."""
 
-    def __init__(self, model: Model, ranks: Ranks, optimizer: Callable[[nn.Module], Optimizer], gamma: float, max_norm: float = 1.0) -> None:
+    def __init__(
+        self,
+        model: Model,
+        ranks: Ranks,
+        optimizer: Callable[[nn.Module], Optimizer],
+        gamma: float,
+        max_norm: float = 1.0,
+    ) -> None:
         self.model = model.to(ranks.device)
         self.average = copy.deepcopy(model).requires_grad_(False)
         self.optimizer = optimizer(model)

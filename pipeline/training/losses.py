@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from pipeline.diffusion.edm import Denoiser, Preconditioning, encode
-from pipeline.diffusion.unet import NULL_LABEL
+from pipeline.options import NULL_LABEL
 from pipeline.training.data import Digits
 
 P_MEAN, P_STD = 0.3, 1.3  # of ln σ; higher than EDM's, as a digit's shape is decided between σ = 1 and 5

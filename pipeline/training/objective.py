@@ -10,7 +10,7 @@ from torch import Tensor
 from pipeline.diffusion.edm import Denoiser
 from pipeline.diffusion.schedulers import Scheduler
 from pipeline.settings import FinetuneConfig
-from pipeline.training.rewards import Scorer, Scores
+from pipeline.training.scoring import Scorer, Scores
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,7 @@ class Objective(ABC):
     and a resumed run will end as an unbroken one does.
     """
 
+    momentum = 0.9  # Adam's β₁
     max_gradient_norm = 1.0
     average_gamma = 7.0  # the result averages about the last 1/(γ + 1) of the run; infinity keeps the last weights
 

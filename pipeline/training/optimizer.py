@@ -41,11 +41,11 @@ class Optimizer:
 class Adam(Optimizer):
     """A fine-tune's. The dense layers hold a digit's shape, and the rest, which may learn slower, its ink."""
 
-    def __init__(self, model: nn.Module, conv_rate: float) -> None:
+    def __init__(self, model: nn.Module, conv_rate: float, momentum: float) -> None:
         dense = [p for name, p in model.named_parameters() if name.startswith(DENSE_LAYERS)]
         rest = [p for name, p in model.named_parameters() if not name.startswith(DENSE_LAYERS)]
         groups: list[dict[str, Any]] = [{"params": dense}, {"params": rest, "share": conv_rate}]
-        super().__init__(model, torch.optim.Adam(groups, betas=(0.9, 0.99), fused=True))
+        super().__init__(model, torch.optim.Adam(groups, betas=(momentum, 0.99), fused=True))
 
 
 class Muon(torch.optim.Optimizer):

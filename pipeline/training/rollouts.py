@@ -8,9 +8,9 @@ from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
 from pipeline.diffusion.edm import CPU_BATCH, IMAGE_SHAPE, Denoiser
-from pipeline.diffusion.guidance import Guide
 from pipeline.diffusion.sampling import Step, denoising_steps
 from pipeline.diffusion.schedulers import EDMStochasticScheduler, Transition, coefficient_preserving
+from pipeline.guidance import Guide
 from pipeline.options import Options
 from pipeline.training.objective import Task
 

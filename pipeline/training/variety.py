@@ -5,16 +5,18 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from pipeline.diffusion.edm import decode
-from pipeline.knobs import X
 from pipeline.readers.classifier import shipped_classifier
 from pipeline.training.critic import Critic
 from pipeline.training.objective import Task
 from pipeline.training.rollouts import reference_samples
 
-RECENT, EXAMPLES = X.get("recent", 96), X.get("ex", 96)  # of each digit
-FIRST_DRAW, LATER_DRAW = 32, X.get("draw", 24)
-PIXELS, FEATURE_SHARE = 14 * 14, X.get("fs", 0.3)
-REPULSION = X.get("lam", 10)
+RECENT, EXAMPLES = 48, 96  # kept of each digit
+FIRST_DRAW, LATER_DRAW = 32, 24
+PIXELS, FEATURE_SHARE = 14 * 14, 0.3
+REPULSION, MAX_LACK = 10, 0.3
+GOOD = 2 / 3  # the merit from which a sample counts in full
+# The floor starts this much lower, and rises over a digit's first rollouts: reading comes first.
+HEAD_START, HEAD_START_ROLLOUTS = 0.2, 2000
 
 
 def describe(images: Tensor) -> Tensor:
@@ -27,15 +29,21 @@ def spread(points: Tensor) -> Tensor:
     return torch.pdist(points[:, :PIXELS]).mean()
 
 
-def coverage(points: Tensor, recent: Tensor, examples: Tensor) -> Tensor:
+def mean_distance(points: Tensor, others: Tensor) -> Tensor:
+    """Without the matrix-product shortcut, whose gradient is noise where two points coincide."""
+    return torch.cdist(points, others, compute_mode="donot_use_mm_for_euclid_dist").mean(1)
+
+
+def coverage(points: Tensor, recent: Tensor, examples: Tensor, goodness: Tensor) -> Tensor:
     """Mean distance from recent samples, less that from the examples.
 
     If every sample raises this, the energy distance between the two sets falls (Székely and Rizzo 2013).
+    A bad sample is only drawn to the examples, or it would be kept for being different.
     """
     parts = zip(examples.var(0).tensor_split([PIXELS]), (1 - FEATURE_SHARE, FEATURE_SHARE), strict=True)
     scale = torch.cat([(share / 2 / (part.sum() + 1e-3)).sqrt().expand_as(part) for part, share in parts])
-    apart, astray = (torch.cdist(points * scale, others * scale).mean(1) for others in (recent, examples))
-    return apart - astray
+    apart, astray = (mean_distance(points * scale, others * scale) for others in (recent, examples))
+    return goodness * apart - astray
 
 
 class Variety:
@@ -64,7 +72,7 @@ class Variety:
         points = describe(pool)
         belief = shipped_classifier("reward").head(points[:, PIXELS:]).softmax(1)[:, digit]
         merit = self.critic(pool, torch.full((len(pool),), digit)).sigmoid() if self.critic else belief
-        keep = (luck / (merit ** X.get("tilt", 1) * belief**4)).argsort()[:EXAMPLES]
+        keep = (luck / (merit * belief**4)).argsort()[:EXAMPLES]
         natural = spread(points[: len(images)])
         state[f"spread.{digit}"] = state.get(f"spread.{digit}", natural).lerp(natural, 0.1)
         kept = {"images": pool[keep], "luck": luck[keep], "examples": points[keep], "merit": merit[keep].mean()}
@@ -72,16 +80,21 @@ class Variety:
 
     def __call__(self, images: Tensor, labels: Tensor, merit: Tensor) -> Tensor:
         """The bonus of each image, whose `merit` is from 0 to 1. The images then count as recent."""
-        config, state, points, bonus = self.task.config, self.state, describe(images), torch.zeros(len(images))
+        points, goodness, bonus = describe(images), (merit / GOOD).clamp(max=1), torch.zeros(len(images))
         for digit in labels.unique().tolist():
-            own, examples, natural = labels == digit, state[f"examples.{digit}"], state[f"spread.{digit}"]
-            recent = state.get(f"recent.{digit}", examples)
-            lack = (config.min_variety - spread(recent) / natural).clamp(min=0)
-            if X.get("rel"):
-                lack = (config.min_variety - spread(recent) / torch.minimum(natural, X["rel"] * spread(examples))).clamp(min=0)
-            apart = torch.cdist(points[own, :PIXELS], recent[:, :PIXELS]).mean(1) / natural
-            # Only good samples are pushed apart, or bad ones would be kept for being different.
-            push = REPULSION * lack * merit[own] ** X.get("gate", 1) * apart
-            bonus[own] = config.coverage * coverage(points[own], recent, examples) * (merit[own] * X.get("cg", 0) + 1 - X.get("cg", 0)) + push
-            state[f"recent.{digit}"] = torch.cat([points[own].detach(), recent])[:RECENT]
+            own = labels == digit
+            bonus[own] = self.bonus(digit, points[own], goodness[own])
         return bonus
+
+    def bonus(self, digit: int, points: Tensor, goodness: Tensor) -> Tensor:
+        config, state = self.task.config, self.state
+        examples, natural = state[f"examples.{digit}"], state[f"spread.{digit}"]
+        # These very points are among the recent. Fleeing only older ones, they would all flee the same way.
+        recent = torch.cat([points.detach(), state.get(f"recent.{digit}", examples)])[: max(RECENT, len(points))]
+        rollouts = state.get(f"rollouts.{digit}", torch.zeros(())) + len(points)
+        state |= {f"recent.{digit}": recent, f"rollouts.{digit}": rollouts}
+
+        floor = config.min_variety - HEAD_START * (1 - rollouts / HEAD_START_ROLLOUTS).clamp(min=0)
+        lack = (floor - spread(recent) / natural).clamp(0, MAX_LACK)
+        repulsion = REPULSION * lack * goodness * mean_distance(points[:, :PIXELS], recent[:, :PIXELS]) / natural
+        return config.coverage * coverage(points, recent, examples, goodness) + repulsion

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from pipeline.evaluation import Measurements, Report, score
 from pipeline.settings import SampleSettings
-from pipeline.training.rewards import Scorer
+from pipeline.training.scoring import Scorer
 
 SEED = 2**31  # rollouts draw from other streams altogether, and no gallery opens on this one
 MIN_VARIETY, MIN_DIGIT_VARIETY, MIN_ACCURACY = 0.6, 0.4, 0.95

@@ -9,9 +9,9 @@ from torch import Tensor
 
 from pipeline.diffusion.digit_pipeline import DigitPipeline
 from pipeline.diffusion.edm import Denoiser, Preconditioning, decode
-from pipeline.diffusion.guidance import Guide
 from pipeline.errors import InputError
 from pipeline.frames import Frame
+from pipeline.guidance import Guide
 from pipeline.readers import tesseract
 from pipeline.readers.classifier import shipped_classifier
 from pipeline.settings import SampleSettings

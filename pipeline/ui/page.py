@@ -7,17 +7,19 @@ from typing import Any, get_args
 import gradio as gr
 
 from pipeline.devices import on_zerogpu
-from pipeline.options import Method, Sampler
+from pipeline.guidance import METHODS
+from pipeline.options import Sampler
 from pipeline.readers import tesseract
 from pipeline.recipes import RECIPES
-from pipeline.settings import REWARD_NAMES, FinetuneConfig, SampleSettings, Settings
+from pipeline.rewards import REWARDS
+from pipeline.settings import FinetuneConfig, SampleSettings, Settings
 from pipeline.ui.api import add_endpoints
 from pipeline.ui.models import MAX_STEPS, Models
 from pipeline.ui.visitors import LIMITS, Host
 from pipeline.ui.web import render
 
 SLIDER = {"minimum": 0, "maximum": 10, "step": 0.5}
-NOT_EXPERT = ("digits", "seconds", "iterations", "recipe", *REWARD_NAMES)
+NOT_EXPERT = ("digits", "seconds", "iterations", "recipe", *REWARDS)
 FIRST_VIEW = {**SampleSettings().model_dump(exclude={"count"}), "digits": "0-9", "sampler": "dpm++"}
 LATEX: Any = [{"left": "$$", "right": "$$", "display": True}, {"left": "$", "right": "$", "display": False}]
 
@@ -66,7 +68,7 @@ def build_page(host: Host, models: Models) -> gr.Blocks:
                     buttons = {gr.Button("Start a fine-tune", variant="primary", size="lg", elem_id="start"): fields}
                 panel("live")
             with gr.Tab("Methods"):
-                panel("methods")
+                panel("methods", methods=METHODS)
             with gr.Tab("Trade-off"):
                 panel("tradeoff_tab")
             with gr.Tab("Studio"), gr.Row():
@@ -80,7 +82,7 @@ def build_page(host: Host, models: Models) -> gr.Blocks:
                     with gr.Column(min_width=300):
                         article(name)
         with gr.Accordion("Sampling settings", open=False), gr.Row():
-            view["method"] = gr.Radio(get_args(Method), **described(SampleSettings, "method"))
+            view["method"] = gr.Radio(list(METHODS), **described(SampleSettings, "method"))
             view["sampler"] = gr.Radio(get_args(Sampler), **described(SampleSettings, "sampler"))
             view["steps"] = gr.Slider(1, MAX_STEPS, step=1, **described(SampleSettings, "steps"))
             for name in ("interval_low", "interval_high"):
@@ -104,7 +106,7 @@ def what_to_teach(host: Host) -> dict[str, Any]:
 def studio_form(form: dict[str, Any]) -> gr.Button:
     choices = [(f"{name}: {recipe.summary}", name) for name, recipe in RECIPES.items()]
     form["recipe"] = gr.Radio(choices, **described(FinetuneConfig, "recipe"))
-    for name in REWARD_NAMES:
+    for name in REWARDS:
         low, high = FinetuneConfig.bounds(name) or (0, 1)
         form[name] = gr.Slider(low, high, step=0.1, **described(FinetuneConfig, name))
     form["name"] = gr.Textbox(label="Name", info="What to call the run. Optional.", max_lines=1)

@@ -17,7 +17,7 @@ from pipeline.runs.queue import RunQueue
 from pipeline.runs.run import ACTIVE, Record, Run, new_id
 from pipeline.runs.shelf import Access, Shelf, local_shelf, visitors_shelf
 from pipeline.settings import FinetuneConfig
-from pipeline.training.rewards import Scorer
+from pipeline.training.scoring import Scorer
 from pipeline.ui.models import Model
 
 MIN_TOKEN = 8

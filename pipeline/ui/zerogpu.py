@@ -5,7 +5,7 @@ Import this only on such a Space: `spaces` makes torch pretend that this process
 
 import json
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 import gradio as gr
@@ -13,7 +13,7 @@ import spaces
 
 from pipeline.errors import EXPECTED, explain
 from pipeline.runs.execute import training
-from pipeline.runs.run import ACTIVE, Run
+from pipeline.runs.run import Run
 from pipeline.ui.studio import config_from
 from pipeline.ui.visitors import Host
 
@@ -53,9 +53,7 @@ def connect(header: gr.HTML, host: Host) -> None:
         except Exception as error:
             cause = f"ZeroGPU: {str(error.message if isinstance(error, gr.Error) else explain(error)).rstrip('.')}."
         finally:
-            with suppress(*EXPECTED):
-                if run.stored().status in ACTIVE:
-                    run.mark("interrupted", f"{cause} Resume goes on with it on the CPU.")
+            run.interrupt(f"{cause} Resume goes on with it on the CPU.")
             lock.release()
 
     replies = gr.Textbox(visible="hidden")

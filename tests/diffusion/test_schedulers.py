@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from pipeline.diffusion.edm import Preconditioning
 from pipeline.diffusion.sampling import denoising_steps
-from pipeline.diffusion.schedulers import SAMPLERS, EDMStochasticScheduler, Transition
+from pipeline.diffusion.schedulers import SAMPLERS, EDMStochasticScheduler, Transition, coefficient_preserving
 
 MEAN, STD = 0.4, 0.3
 GRID = {"sigma_min": 0.002, "sigma_max": 80.0, "sigma_data": 0.6}
@@ -76,7 +76,7 @@ def test_preconditioning_gives_unit_inputs_and_targets(sigma):
 def test_transitions_match_torch_distributions(sigma, shrink, eta):
     x, denoised, other = noise(3).double()
     sigmas = torch.tensor([sigma, sigma * shrink], dtype=torch.float64)
-    p, q = (Transition.of(x, d, *sigmas, eta) for d in (denoised, other))
+    p, q = (Transition.of(x, d, sigmas[0], *coefficient_preserving(sigmas[1], eta)) for d in (denoised, other))
     normal_p, normal_q = (torch.distributions.Normal(t.mean, t.std) for t in (p, q))
     action = p.sample(torch.Generator().manual_seed(2))
     assert torch.allclose(p.log_prob(action), normal_p.log_prob(action))

@@ -7,16 +7,19 @@ from hypothesis import strategies as st
 
 from pipeline import FinetuneConfig
 from pipeline.diffusion.edm import Denoiser
+from pipeline.readers import strokes
 from pipeline.training.anchors import Anchors
-from pipeline.training.grpo import GRPO, clipped_surrogate
+from pipeline.training.critic import Critic
+from pipeline.training.grpo import GRPO
 from pipeline.training.objective import Task
-from pipeline.training.rarity import describe, rarity
-from pipeline.training.rewards import Scorer
-from pipeline.training.rollouts import group_advantages, roll_out
+from pipeline.training.policy_gradient import clipped_surrogate, group_advantages
+from pipeline.training.rollouts import roll_out
+from pipeline.training.scoring import Scorer
+from pipeline.training.variety import coverage, describe
 
 
 def task_for(pipe, reward=None, **settings):
-    config = FinetuneConfig(digits="35", groups=4, **settings)
+    config = FinetuneConfig(digits="35", groups=4, group_size=8, **settings)
     scorer = Scorer(config.with_own_reward() if reward else config, reward)
     return Task(config, Denoiser(pipe.unet), Denoiser(copy.deepcopy(pipe.unet)), pipe.scheduler, scorer, pipe.device)
 
@@ -38,14 +41,15 @@ def test_the_ratio_is_one_and_the_kl_zero_before_an_update(pipe):
 @torch.no_grad()
 def test_actions_were_drawn_from_the_gaussian_that_scores_them(pipe):
     task = task_for(pipe)
-    rollouts, _ = roll_out(task, torch.full((32,), 5), torch.Generator().manual_seed(0))
+    rollouts, *_ = roll_out(task, torch.full((32,), 5), torch.Generator().manual_seed(0))
     transition = rollouts.transition(rollouts.conditional, task.config.noise)
     z = (rollouts.next_x - transition.mean) / transition.std
-    assert z.mean((0, 2, 3, 4)).abs().max() < 0.02
-    assert (z.std((0, 2, 3, 4)) - 1).abs().max() < 0.02
-    assert (z * (rollouts.conditional - rollouts.previous)).mean((0, 2, 3, 4)).abs().max() < 0.01
-    assert torch.equal(rollouts.x[0, 0], rollouts.x[1, 0]), "a group shares its first noise"
-    assert not torch.equal(rollouts.x[0, 0], rollouts.x[-1, 0])
+    each_step = (0, 1, 3, 4, 5)
+    assert z.mean(each_step).abs().max() < 0.02
+    assert (z.std(each_step) - 1).abs().max() < 0.02
+    assert (z * (rollouts.conditional - rollouts.previous)).mean(each_step).abs().max() < 0.01
+    assert torch.equal(rollouts.x[0, 0, 0], rollouts.x[0, 1, 0]), "a group shares its first noise"
+    assert not torch.equal(rollouts.x[0, 0, 0], rollouts.x[1, 0, 0])
 
 
 @pytest.mark.parametrize(
@@ -58,7 +62,7 @@ def test_the_clip_zeroes_the_gradient_only_in_the_direction_already_taken(ratio,
 
 
 def test_equal_rewards_give_a_finite_zero_gradient(pipe):
-    task = task_for(pipe, lambda images, labels: labels * 0.1, kl=0, anchor=0, rarity=0, specks=0)
+    task = task_for(pipe, lambda images, labels: labels * 0.1, recipe="no-safeguards")
     first_loss(task).value.backward()
     gradients = torch.cat([p.grad.flatten() for p in pipe.unet.parameters() if p.requires_grad])
     assert len(gradients) > 0
@@ -75,13 +79,41 @@ def test_advantages_ignore_each_groups_level_and_the_rewards_scale(size, seed, s
     assert advantages.std().item() == pytest.approx(1, abs=1e-4)
 
 
-def test_rarity_prefers_a_new_shape_to_a_repeat_and_to_a_scribble(digits):
+def test_coverage_prefers_a_new_shape_to_a_repeat_and_to_a_scribble(digits):
     fives = digits[150:180]
     scribbled = torch.maximum(fives[0], fives[1].T)
     recent, examples = describe(fives[:1].expand(5, 28, 28)), describe(fives)
-    repeat, scribble, *others = rarity(describe(torch.stack([fives[0], scribbled, *fives[2:]])), recent, examples)
+    points = describe(torch.stack([fives[0], scribbled, *fives[2:]]))
+    repeat, scribble, *others = coverage(points, recent, examples, torch.ones(30))
     assert repeat < min(others)
     assert scribble < torch.stack(others).median()
+
+
+def test_the_critic_learns_a_reward_and_its_gradient_raises_it(digits):
+    labels, generator = torch.full((300,), 5), torch.Generator().manual_seed(0)
+    critic, rewards = Critic({}, seed=0), 100 * strokes.ink(digits) - 7
+    for _ in range(10):
+        critic.learn(digits[::2], labels[::2], rewards[::2], generator)
+    unseen = digits[1::2].float().requires_grad_()
+    logits = critic(unseen, labels[1::2])
+    assert torch.corrcoef(torch.stack([logits, rewards[1::2]]))[0, 1] > 0.8
+    assert (torch.autograd.grad(logits.sum(), unseen)[0].sum((1, 2)) > 0).float().mean() > 0.9
+
+
+def test_digits_that_lag_get_more_groups(pipe):
+    objective, weights = GRPO(task_for(pipe)), torch.tensor([3.0, 1.0])
+    assert objective.labels(torch.Generator().manual_seed(0), weights).tolist() == [3] * 24 + [5] * 8
+
+
+def test_a_large_batch_has_the_gradient_of_a_small_one(pipe, monkeypatch):
+    def gradient():
+        _, finals, predictions = roll_out(task_for(pipe), torch.full((32,), 5), torch.Generator().manual_seed(0))
+        return torch.autograd.grad(finals.sum(), predictions[0])[0]
+
+    whole = gradient()
+    monkeypatch.setattr("pipeline.training.rollouts.CPU_BATCH", 12)
+    assert whole.any()
+    torch.testing.assert_close(gradient(), whole, rtol=0.01, atol=0.01)
 
 
 @pytest.mark.parametrize(("label", "held"), [(10, True), (7, True), (3, False)])

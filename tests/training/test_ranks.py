@@ -3,10 +3,11 @@ import socket
 import subprocess
 import sys
 
+import pytest
 import torch
 from safetensors.torch import load_file
 
-from pipeline import DigitPipeline, SampleSettings
+from pipeline import DigitPipeline, LegibleError, SampleSettings
 from pipeline.diffusion.checkpoint import WEIGHTS
 from pipeline.readers import strokes
 from pipeline.runs.run import Run
@@ -18,7 +19,7 @@ from safetensors.torch import save_file
 from pipeline import DigitPipeline, FinetuneConfig, finetune
 
 rank, done = int(os.environ["RANK"]), []
-pipe, config = DigitPipeline.from_pretrained("base"), FinetuneConfig(digits=3, ocr=0, bold=1, groups=4, seconds=600)
+pipe, config = DigitPipeline.from_pretrained("base"), FinetuneConfig(digits=3, ocr=0, bold=1, groups=4, group_size=8, seconds=600)
 for progress in finetune(pipe, config, out="out", should_stop=lambda: rank == 1 and len(done) == 10, device="cpu"):
     done.append(progress)
     time.sleep(0.02 * rank)
@@ -54,5 +55,7 @@ def test_the_command_line_on_two_processes_ends_on_time_and_writes_once(tmp_path
     launch(tmp_path, "-m", "pipeline", *"finetune --device cpu --digits 5 --groups 2 --seconds 1 --out run".split())  # noqa: SIM905
     run = Run(tmp_path / "run")
     assert run.record().status == "finished"
-    assert [row["images"] for row in run.metrics()] == [32 * (i + 1) for i in range(run.latest()["iteration"])]
+    assert [row["images"] for row in run.metrics()] == [12 * (i + 1) for i in range(run.latest()["iteration"])]
     assert "--num_processes 2" in run.command()
+    with pytest.raises(LegibleError, match="trained in 2 processes"):
+        run.reopen()

@@ -45,7 +45,7 @@ def test_the_studio_from_reward_to_download(app, visit, tmp_path):
     page = visit(app.url)
     open_tab(page, "Studio")
     page.get_by_role("spinbutton", name="Seconds").fill("2")
-    page.get_by_role("radio", name="no-safeguards").check()
+    page.get_by_role("radio", name="no-safeguards:").check()
     expect(page.get_by_label("number input for Classifier")).to_have_value("0")
     page.get_by_label("number input for Bold").fill("1.5")
     page.get_by_label("Name").fill(name)

@@ -8,9 +8,9 @@ from diffusers.schedulers.scheduling_edm_euler import EDMEulerScheduler
 from torch import Tensor
 
 from pipeline.diffusion.edm import IMAGE_SHAPE, Denoiser
-from pipeline.diffusion.guidance import Guide
 from pipeline.diffusion.sampling import denoising_steps
 from pipeline.diffusion.schedulers import Transition
+from pipeline.guidance import Guide
 from pipeline.options import Options
 from pipeline.training.objective import Task
 

@@ -1,11 +1,13 @@
+from functools import partial
+
 import pytest
 import torch
 
 from pipeline import SampleSettings
 from pipeline.diffusion.edm import Denoiser
-from pipeline.diffusion.guidance import Guide
-from pipeline.diffusion.unet import NULL_LABEL
-from pipeline.options import Options
+from pipeline.diffusion.noisy_classifier import class_score
+from pipeline.guidance import METHODS, Guide
+from pipeline.options import NULL_LABEL, Options
 from pipeline.readers.classifier import shipped_classifier
 
 LABELS = torch.tensor([2, 7, 7])
@@ -53,13 +55,13 @@ def test_classifier_guidance_with_an_exact_classifier_equals_classifier_free(w):
         return torch.where(labels[:, None] == NULL_LABEL, unconditional, points[labels % 10]).view_as(x)
 
     by_gradient, by_difference = (
-        Guide(denoiser, LABELS, Options(method=method, guidance=w), logits)(X, SIGMA)
+        Guide(denoiser, LABELS, Options(method=method, guidance=w), partial(class_score, logits))(X, SIGMA)
         for method in ("classifier", "classifier-free")
     )
     assert torch.allclose(by_gradient, by_difference, atol=1e-4)
 
 
-@pytest.mark.parametrize("method", ["classifier-free", "classifier", "interval", "projected"])
+@pytest.mark.parametrize("method", METHODS)
 def test_each_method_writes_the_digit_asked_for(pipe, method):
     settings = SampleSettings(method=method, guidance=4, count=5)
     judged = shipped_classifier("judge")(pipe.sample(settings)).argmax(1)

@@ -1,4 +1,4 @@
-"""What a fine-tune pays for. A reward maps images (N, 28, 28) and their labels (N,) to N numbers."""
+"""Scoring a batch. A reward maps images (N, 28, 28) and their labels (N,) to N numbers."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from torch import Tensor
 from pipeline.errors import InputError, LegibleError, OcrError, TrainingError
 from pipeline.readers import strokes, tesseract
 from pipeline.readers.classifier import shipped_classifier
+from pipeline.rewards import REWARDS
 from pipeline.settings import FinetuneConfig
 
 Reward = Callable[[Tensor, Tensor], Any]
@@ -39,34 +40,17 @@ class Samples:
         """The reward classifier's probability for the digit asked for."""
         return self.probabilities.gather(1, self.labels[:, None])[:, 0]
 
+    @property
+    def unread(self) -> Tensor:
+        return torch.tensor([text == "" for text in self.texts])
 
-def ocr(samples: Samples) -> Tensor:
-    """+1 for exactly the digit, −0.1 for no text, else 0."""
-    if None in samples.texts:
-        raise OcrError(tesseract.INSTALL_HELP)
-    return samples.read - 0.1 * torch.tensor([text == "" for text in samples.texts])
+    @property
+    def thickness(self) -> Tensor:
+        return strokes.thickness(self.images)
 
-
-def tiered(samples: Samples) -> Tensor:
-    """If the classifier names the digit: 0.5 above 99% belief, 0.4 above 95%, else 0.1."""
-    named = samples.probabilities.argmax(1) == samples.labels
-    return named * (0.1 + 0.3 * (samples.belief > 0.95) + 0.1 * (samples.belief > 0.99))
-
-
-def closeness(values: Tensor, target: float, within: float) -> Tensor:
-    """A style has a target that real handwriting reaches. Paid for ever more, a policy draws blobs or dust."""
-    return (1 - (values - target).abs() / within).clamp(min=0)
-
-
-# Each has a weight of the same name in FinetuneConfig.
-REWARDS: dict[str, Callable[[Samples], Tensor]] = {
-    "ocr": ocr,
-    "classifier": lambda samples: samples.belief,
-    "tiered": tiered,
-    "bold": lambda samples: closeness(strokes.thickness(samples.images), 3.7, within=2),
-    "thin": lambda samples: closeness(strokes.thickness(samples.images), 1.95, within=2),
-    "slanted": lambda samples: closeness(strokes.slant(samples.images), 0.6, within=1),
-}
+    @property
+    def slant(self) -> Tensor:
+        return strokes.slant(self.images)
 
 
 @dataclass(frozen=True)
@@ -92,6 +76,8 @@ class Scorer:
     def __call__(self, images: Tensor, labels: Tensor) -> Scores:
         samples = Samples(images.cpu(), labels.cpu())
         parts = {name: reward(samples) for name, (_, reward) in self.terms.items()}
+        if "ocr" in parts and None in samples.texts:
+            raise OcrError(tesseract.INSTALL_HELP)
         total = torch.stack([weight * parts[name] for name, (weight, _) in self.terms.items()]).sum(0)
         return Scores(samples, parts, total)
 

@@ -1,0 +1,41 @@
+"""The page with much behind it: 200 runs in the list, and an hour of metrics in the plot."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+from benchmarks.harness import serving
+from benchmarks.timing import Rows, median_seconds, ms, wait_for_quiet
+from pipeline import DigitPipeline, FinetuneConfig
+from pipeline.runs.execute import training
+from pipeline.runs.run import METRICS, new_id
+from pipeline.runs.shelf import local_shelf
+
+HOUR = 15_000  # iterations
+
+
+def measure(home: Path) -> Rows:
+    shelf, id = local_shelf(), new_id()
+    run = shelf.place(id)
+    run.create(id, DigitPipeline.from_pretrained("base"), FinetuneConfig(digits=5, iterations=10), "base").release()
+    list(training(run))
+    with serving(home) as app:
+        wait_for_quiet()
+
+        def seconds(route: str, **query: object) -> float:
+            return median_seconds(lambda _: app.call("GET", route, **query).raise_for_status())
+
+        one, short = seconds("checkpoints"), seconds("watch", run=id, detail=1)
+        for other in (new_id() for _ in range(199)):
+            shutil.copytree(run.folder, shelf.place(other).folder, copy_function=os.link)
+            shelf.place(other).write(run.stored().model_copy(update={"id": other}))
+        yield "The list of runs, with 1; 200", f"{ms(one)}; {ms(seconds('checkpoints'))}", ""
+
+        rows = run.metrics()
+        lines = (
+            json.dumps(rows[i % len(rows)] | {"iteration": i + 1, "seconds": 3600 * i / HOUR}) for i in range(HOUR)
+        )
+        (run.folder / METRICS).write_text("".join(f"{line}\n" for line in lines))
+        long = seconds("watch", run=id, detail=1)
+        yield "The Studio's plots, of 10 iterations; of an hour's", f"{ms(short)}; {ms(long)}", ""
