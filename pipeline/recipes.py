@@ -51,7 +51,7 @@ RECIPES = {
     "nft": Recipe(
         "DiffusionNFT: regression towards good samples and away from bad ones.",
         "pipeline.training.published.nft:NFT",
-        {"groups": 2, "group_size": 24, "steps": 10, "learning_rate": 3e-4, "conv_rate": 1, "kl": 1e-4},
+        {"groups": 2, "group_size": 24, "steps": 10, "learning_rate": 5e-4, "conv_rate": 1, "kl": 0.1},
         UNGUARDED | {"noise": 1, "clip": 1},
     ),
 }

@@ -104,6 +104,14 @@ def test_bad_input_gets_one_line_and_nothing_is_lost(tmp_path, monkeypatch, line
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("mine.png", "mine")]
 
 
+def test_ctrl_c_while_sampling_is_one_line_and_leaves_no_file(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(DigitPipeline, "steps_of", lambda *_: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(SystemExit, match="130"):
+        legible("sample --out a.npz")
+    assert capsys.readouterr().err == "legible: interrupted\n"
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_timed_run_is_listed_and_its_command_repeats_it_exactly(tmp_path, capsys):
     legible(f"finetune --seconds 1 --seed 5 --out 'my rün' {QUICK_FLAGS}")
     assert "fresh samples" in capsys.readouterr().out

@@ -1,6 +1,8 @@
 """`legible export`: write a model for plain diffusers."""
 
+import shutil
 from argparse import Namespace
+from pathlib import Path
 
 from pipeline.diffusion.digit_pipeline import DigitPipeline
 from pipeline.errors import InputError
@@ -17,7 +19,12 @@ def main(args: Namespace) -> None:
     if args.out:
         exporting.export(pipe, args.out, args.push or args.out.name)
         print(f"Wrote {args.out}")
+
+    def write(folder: Path) -> None:
+        if args.out:
+            shutil.copytree(args.out, folder, dirs_exist_ok=True)
+        else:
+            exporting.export(pipe, folder, args.push)
+
     if args.push:
-        print(
-            "Uploaded", hub.upload(args.push, "model", lambda to: exporting.export(pipe, to, args.push), args.private)
-        )
+        print("Uploaded", hub.upload(args.push, "model", write, args.private))

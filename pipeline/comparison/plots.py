@@ -4,7 +4,7 @@ import io
 from collections.abc import Mapping, Sequence
 
 from matplotlib.figure import Figure
-from matplotlib.ticker import ScalarFormatter
+from matplotlib.ticker import LogLocator, NullFormatter, ScalarFormatter
 
 from pipeline.comparison.race import Point, by_seed
 from pipeline.settings import CompareSettings
@@ -31,7 +31,8 @@ def plot(results: Mapping[str, Sequence[Point]], goal: CompareSettings) -> bytes
             axes.axvline(goal.variety, color="grey", linestyle=":")
         else:
             axes.set_xscale("log")
-            axes.xaxis.set_major_formatter(ScalarFormatter())
+            axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter=ScalarFormatter())
+            axes.xaxis.set_minor_formatter(NullFormatter())
         axes.set(xlabel=label, ylim=(0, 1.02))
     figure.axes[0].set_ylabel("share that Tesseract reads")
     figure.legend(loc="outside lower center", ncols=3, frameon=False)

@@ -30,6 +30,7 @@ FORMAT = 1
 RECORD, METRICS, GROUP, VERDICT = "run.json", "metrics.jsonl", "group.json", "verdict.json"
 START, SNAPSHOTS, LOCK, STOP = "start", "snapshots", ".lock", ".stop"
 MAX_NAME = 80
+TAIL_BYTES = 2**16  # far more than two rows of metrics
 
 Status = Literal["queued", "running", "stopped", "interrupted", "failed", "finished"]
 ACTIVE = ("queued", "running")
@@ -169,7 +170,11 @@ class Run:
             return [json.loads(line) for line in lines[::-stride][::-1]]
 
     def latest(self) -> dict[str, float]:
-        return next(iter(self.metrics(limit=1)), {"iteration": 0, "seconds": 0.0})
+        """The last row, from the file's end: the page asks for it often, however long the run."""
+        with reading(path := self.folder / METRICS), path.open("rb") as file:
+            file.seek(max(0, path.stat().st_size - TAIL_BYTES))
+            lines = file.read().split(b"\n")[:-1]
+            return json.loads(lines[-1]) if lines else {"iteration": 0, "seconds": 0.0}
 
     def group(self) -> dict[str, Any] | None:
         return json.loads(path.read_bytes()) if (path := self.folder / GROUP).exists() else None

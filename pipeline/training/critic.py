@@ -55,13 +55,17 @@ class Critic:
         """The logit of the scaled reward."""
         return perceptron(self.state["critic.average"], view(images), labels)
 
+    @property
+    def span(self) -> Tensor:
+        """Of the rewards remembered."""
+        return self.state["critic.rewards"].max() - self.state["critic.rewards"].min()
+
     def scaled(self, rewards: Tensor) -> Tensor:
         """From 0 for the worst remembered to 1 for the best.
 
         Cubing flattens the differences among failures, or a digit that is rarely read settles for being misread.
         """
-        worst, best = self.state["critic.rewards"].aminmax()
-        return ((rewards - worst) / (best - worst).clamp(min=1e-6)) ** 3
+        return ((rewards - self.state["critic.rewards"].min()) / self.span.clamp(min=1e-5)) ** 3
 
     def learn(self, images: Tensor, labels: Tensor, rewards: Tensor, generator: torch.Generator) -> None:
         state = self.state

@@ -18,9 +18,11 @@ from pipeline.training.variety import Variety
 
 MINIBATCH = 32  # rollouts in an update, or one group if that is more
 ANCHORED = 6  # of which this many are anchored
+WARM_UP, DECAY = 2, 10  # in updates
 SAMPLED_WEIGHT = 0.01  # of the sampled advantages, which are far noisier than the critic's gradient
+REACH = 5  # how far one batch's g may move a step's mean, in units of ε·s
 MAX_SLOPE = 1.0  # of the critic at an image. On thin strokes it can be hundreds of times its usual size
-BELIEF_WEIGHT = 1.6
+BELIEF_WEIGHT = 1.75
 
 
 class GRPO(Objective):
@@ -36,7 +38,7 @@ class GRPO(Objective):
 
     def learning_rate(self, updates: int) -> float:
         """Large steps find the legible shapes, and small ones stop the policy wandering among them."""
-        return self.config.learning_rate * min(1, (updates + 1) / 2) / (1 + updates / 10) ** (1 / 3)
+        return self.config.learning_rate * min(1, (updates + 1) / WARM_UP) / (1 + updates / DECAY) ** (1 / 3)
 
     def collect(self, generator: torch.Generator) -> Batch:
         config = self.config
@@ -46,8 +48,9 @@ class GRPO(Objective):
         self.finals = finals.detach()
         scores = self.task.score(decode(self.finals), labels)
         images, labels = scores.samples.images, scores.samples.labels
-        # The classifier has a gradient of its own, so the critic learns the rest of the reward.
-        rewards = scores.total - config.classifier * scores.parts.get("classifier", 0)
+        rewards = scores.total
+        if len(scores.parts) > 1:  # the classifier has a gradient of its own, so the critic learns the rest
+            rewards = rewards - config.classifier * scores.parts.get("classifier", 0)
         if self.critic:
             self.critic.learn(images, labels, rewards, generator)
         merit = self.critic.scaled(rewards) if self.critic else rewards.clamp(0, 1)
@@ -78,7 +81,7 @@ class GRPO(Objective):
         # Logarithms keep a gradient where a probability is nearly 0.
         (from_critic,) = torch.autograd.grad(F.logsigmoid(logits).sum(), pixels)
         log_belief = -F.cross_entropy(shipped_classifier("reward")(255 * pixels), labels, reduction="none")
-        value = BELIEF_WEIGHT * self.config.classifier * log_belief
+        value = BELIEF_WEIGHT * self.config.classifier / critic.span.clamp(min=1) * log_belief
         value = value + (from_critic.renorm(2, 0, MAX_SLOPE) * pixels).sum((1, 2))
         if self.variety:
             value = value + self.variety(255 * pixels, labels, expected)
@@ -101,9 +104,9 @@ class GRPO(Objective):
         advantages = self.advantages.view(config.groups, -1, 1)[groups]
         surrogate = SAMPLED_WEIGHT * s * clipped_surrogate(ratio, advantages, config.clip)
         if self.critic:
-            # For a reward that is linear in the action, E[ρA] = g·(μ − μ_old). Its clip is at ε·s along g.
+            # For a reward that is linear in the action, E[ρA] = g·(μ − μ_old). It is clipped once μ has moved far along g.
             gain = (self.g[groups] * (new.mean - old.mean)).sum(PIXELS)
-            surrogate = surrogate - gain.minimum(config.clip * s * self.g[groups].flatten(3).norm(dim=3))
+            surrogate = surrogate - gain.minimum(REACH * config.clip * s * self.g[groups].flatten(3).norm(dim=3))
 
         # A group's members lie close together, so the first stands for all in the KL.
         first = steps.select(slice(None), slice(1))

@@ -15,8 +15,8 @@ FIRST_DRAW, LATER_DRAW = 32, 24
 PIXELS, FEATURE_SHARE = 14 * 14, 0.3
 REPULSION, MAX_LACK = 10, 0.3
 GOOD = 2 / 3  # the merit from which a sample counts in full
-# The floor starts this much lower, and rises over a digit's first rollouts: reading comes first.
-HEAD_START, HEAD_START_ROLLOUTS = 0.2, 2000
+# Reading comes first: the floor starts this much lower, and the coverage at this share, over a digit's first rollouts.
+EARLY_SLACK, EARLY_COVERAGE, EARLY_ROLLOUTS = 0.15, 0.3, 1200
 
 
 def describe(images: Tensor) -> Tensor:
@@ -94,7 +94,8 @@ class Variety:
         rollouts = state.get(f"rollouts.{digit}", torch.zeros(())) + len(points)
         state |= {f"recent.{digit}": recent, f"rollouts.{digit}": rollouts}
 
-        floor = config.min_variety - HEAD_START * (1 - rollouts / HEAD_START_ROLLOUTS).clamp(min=0)
+        early = (1 - rollouts / EARLY_ROLLOUTS).clamp(min=0)
+        floor, weight = config.min_variety - EARLY_SLACK * early, config.coverage * (1 - (1 - EARLY_COVERAGE) * early)
         lack = (floor - spread(recent) / natural).clamp(0, MAX_LACK)
         repulsion = REPULSION * lack * goodness * mean_distance(points[:, :PIXELS], recent[:, :PIXELS]) / natural
-        return config.coverage * coverage(points, recent, examples, goodness) + repulsion
+        return weight * coverage(points, recent, examples, goodness) + repulsion

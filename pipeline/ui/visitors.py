@@ -30,6 +30,7 @@ class Limits:
 
     default_seconds: int = 20
     seconds: int = 120
+    replay_seconds: int = 30  # for the original recipe, whose buffer adds 38 MB to the run in each iteration
     transitions: int = 4096  # in one iteration, which the clock cannot cut short
     runs_kept: int = 10
     hours_kept: int = 24
@@ -171,8 +172,9 @@ class Visitor:
             return
         if len(self.token) < MIN_TOKEN:
             raise InputError(f"A token needs at least {MIN_TOKEN} characters")
-        if config.iterations or config.seconds > LIMITS.seconds:
-            raise InputError(f"On this server a run's length is given in seconds, {LIMITS.seconds} at most")
+        longest = LIMITS.replay_seconds if config.recipe == "original" else LIMITS.seconds
+        if config.iterations or config.seconds > longest:
+            raise InputError(f"On this server the length of such a run is given in seconds, {longest} at most")
         if config.transitions > LIMITS.transitions:
             raise InputError(f"On this server, groups × group size × steps can be {LIMITS.transitions} at most")
         records = self.runs().values()

@@ -19,7 +19,8 @@ from safetensors.torch import save_file
 from pipeline import DigitPipeline, FinetuneConfig, finetune
 
 rank, done = int(os.environ["RANK"]), []
-pipe, config = DigitPipeline.from_pretrained("base"), FinetuneConfig(digits=3, ocr=0, bold=1, groups=4, group_size=8, seconds=600)
+pipe = DigitPipeline.from_pretrained("base")
+config = FinetuneConfig(digits=3, ocr=0, bold=1, groups=4, group_size=8, seconds=600)
 for progress in finetune(pipe, config, out="out", should_stop=lambda: rank == 1 and len(done) == 10, device="cpu"):
     done.append(progress)
     time.sleep(0.02 * rank)

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from playwright.sync_api import expect
 
@@ -14,8 +16,10 @@ def browser():
 
 @pytest.fixture(scope="session")
 def app(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("app")) as server:
+    """If it ever calls another host, the last test that uses it fails."""
+    with serving(tmp_path_factory.mktemp("app"), script=Path(__file__).with_name("watched_app.py")) as server:
         yield server
+    assert not (outside := server.home / "outside").exists(), outside.read_text()
 
 
 @pytest.fixture

@@ -162,6 +162,7 @@ def test_a_visitors_limits(public):
     client = connect(public)
     for settings, cause in (
         ({"seconds": 121}, "120 at most"),
+        ({"recipe": "original", "seconds": 31}, "30 at most"),
         ({"iterations": 9}, "in seconds"),
         ({"group_size": 256}, "4096"),
     ):
