@@ -16,6 +16,7 @@ LAYERS = [(inputs + 1, outputs) for inputs, outputs in pairwise(WIDTHS)]  # the 
 MEMORY = 8192  # scored images kept to learn from
 FIRST_STEPS, STEPS, BATCH = 30, 5, 128  # in an iteration; a new critic has the most to learn
 LEARNING_RATE, WEIGHT_DECAY, SMOOTHING = 2e-3, 0.05, 0.5
+EVIDENCE = 16  # successes
 ADAM_STATE = ("exp_avg", "exp_avg_sq", "step")
 
 
@@ -66,6 +67,12 @@ class Critic:
         Cubing flattens the differences among failures, or a digit that is rarely read settles for being misread.
         """
         return ((rewards - self.state["critic.rewards"].min()) / self.span.clamp(min=1e-5)) ** 3
+
+    def trust(self, labels: Tensor) -> Tensor:
+        """From 0 to 1 as it sees successes of each digit. Fitted to one or two, its gradient erases the ink."""
+        merits = self.scaled(self.state["critic.rewards"])
+        successes = self.state["critic.labels"].bincount(merits, minlength=len(ALL_DIGITS))
+        return (successes[labels] / EVIDENCE).clamp(max=1) ** 2
 
     def learn(self, images: Tensor, labels: Tensor, rewards: Tensor, generator: torch.Generator) -> None:
         state = self.state

@@ -22,6 +22,7 @@ WARM_UP, DECAY = 2, 10  # in updates
 SAMPLED_WEIGHT = 0.01  # of the sampled advantages, which are far noisier than the critic's gradient
 REACH = 5  # how far one batch's g may move a step's mean, in units of ε·s
 MAX_SLOPE = 1.0  # of the critic at an image. On thin strokes it can be hundreds of times its usual size
+HOPELESS = 0.1  # the merit below which a sample may regain ink
 BELIEF_WEIGHT = 1.75
 
 
@@ -45,6 +46,7 @@ class GRPO(Objective):
         labels = self.labels(generator, (1.02 - self.state["mastery"][list(config.digits)]).sqrt())
         with torch.set_grad_enabled(config.critic):
             self.rollouts, finals, predictions = roll_out(self.task, labels, generator)
+            pixels = brightness(finals[:, 0])
         self.finals = finals.detach()
         scores = self.task.score(decode(self.finals), labels)
         images, labels = scores.samples.images, scores.samples.labels
@@ -60,7 +62,7 @@ class GRPO(Objective):
         if self.critic:
             expected, slopes = self.slopes(self.critic, labels)
             # g: how the expected reward changes with each step's prediction, through the steps that follow.
-            self.g = torch.stack(torch.autograd.grad(finals, predictions, slopes), 1).view_as(self.rollouts.x)
+            self.g = torch.stack(torch.autograd.grad(pixels, predictions, slopes), 1).view_as(self.rollouts.x)
             unexplained = merit - expected
         else:
             unexplained = scores.total + (self.variety(images, labels, merit) if self.variety else 0)
@@ -74,18 +76,21 @@ class GRPO(Objective):
     @torch.enable_grad()
     def slopes(self, critic: Critic, labels: Tensor) -> tuple[Tensor, Tensor]:
         """The merit that the critic expects of the final images, and the gradient there of all that is rewarded."""
-        finals = self.finals.cpu().clone().requires_grad_()
-        pixels = brightness(finals[:, 0]).clamp(0, 1)
+        unclamped = brightness(self.finals[:, 0]).cpu()
+        pixels = unclamped.clamp(0, 1).requires_grad_()
         logits = critic(255 * pixels, labels)
         expected = logits.detach().sigmoid()
         # Logarithms keep a gradient where a probability is nearly 0.
         (from_critic,) = torch.autograd.grad(F.logsigmoid(logits).sum(), pixels)
         log_belief = -F.cross_entropy(shipped_classifier("reward")(255 * pixels), labels, reduction="none")
         value = BELIEF_WEIGHT * self.config.classifier / critic.span.clamp(min=1) * log_belief
-        value = value + (from_critic.renorm(2, 0, MAX_SLOPE) * pixels).sum((1, 2))
         if self.variety:
             value = value + self.variety(255 * pixels, labels, expected)
-        return expected, torch.autograd.grad(value.sum(), finals)[0].to(self.task.device)
+        (known,) = torch.autograd.grad(value.sum(), pixels)
+        slopes = known + critic.trust(labels)[:, None, None] * from_critic.renorm(2, 0, MAX_SLOPE)
+        # A clamp stops gradients, but a hopeless sample may regain ink, or a blank one would stay blank.
+        regaining = (unclamped < 0) & (known > 0) & (expected < HOPELESS)[:, None, None]
+        return expected, slopes.where(unclamped == pixels, known * regaining).to(self.task.device)
 
     def losses(self, batch: Batch, generator: torch.Generator) -> Iterator[Loss]:
         config = self.config
@@ -104,7 +109,7 @@ class GRPO(Objective):
         advantages = self.advantages.view(config.groups, -1, 1)[groups]
         surrogate = SAMPLED_WEIGHT * s * clipped_surrogate(ratio, advantages, config.clip)
         if self.critic:
-            # For a reward that is linear in the action, E[ρA] = g·(μ − μ_old). It is clipped once μ has moved far along g.
+            # For a reward that is linear in the action, E[ρA] = g·(μ − μ_old). It too is clipped.
             gain = (self.g[groups] * (new.mean - old.mean)).sum(PIXELS)
             surrogate = surrogate - gain.minimum(REACH * config.clip * s * self.g[groups].flatten(3).norm(dim=3))
 

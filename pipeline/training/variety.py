@@ -95,7 +95,8 @@ class Variety:
         state |= {f"recent.{digit}": recent, f"rollouts.{digit}": rollouts}
 
         early = (1 - rollouts / EARLY_ROLLOUTS).clamp(min=0)
-        floor, weight = config.min_variety - EARLY_SLACK * early, config.coverage * (1 - (1 - EARLY_COVERAGE) * early)
+        floor = config.min_variety - EARLY_SLACK * early
+        weight = config.coverage * (1 - (1 - EARLY_COVERAGE) * early * goodness)
         lack = (floor - spread(recent) / natural).clamp(0, MAX_LACK)
         repulsion = REPULSION * lack * goodness * mean_distance(points[:, :PIXELS], recent[:, :PIXELS]) / natural
         return weight * coverage(points, recent, examples, goodness) + repulsion

@@ -22,10 +22,17 @@ def assert_same_weights(a, b):
 def test_a_short_run_raises_the_read_rate_on_fresh_noise(pipe):
     fresh = SampleSettings(digits=5, count=150, seed=99)
     before = evaluate(pipe, fresh)
-    assert len(list(finetune(pipe, FinetuneConfig(digits=5, iterations=15)))) == 15
+    assert len(list(finetune(pipe, FinetuneConfig(digits=5, iterations=8)))) == 8
     after = evaluate(pipe, fresh)
     assert after.read.low > before.read.high + 0.1
     assert after.accuracy > 0.97
+
+
+def test_a_digit_that_is_almost_never_read_keeps_its_ink(pipe):
+    fresh = SampleSettings(digits=1, count=40)
+    before = strokes.ink(pipe.sample(fresh)).mean()
+    list(finetune(pipe, FinetuneConfig(digits=1, iterations=8)))
+    assert strokes.ink(pipe.sample(fresh)).mean() > 0.6 * before
 
 
 @pytest.mark.parametrize(
