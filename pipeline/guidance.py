@@ -68,7 +68,7 @@ def projected(guide: Guide, x: Tensor, sigma: Tensor, w: float) -> Tensor:
     """D = D_c + (w − 1)Δ⊥, where Δ⊥ is D_c − D_∅ less its part along D_c. Sadat et al. 2024."""
     conditional, unconditional = guide.both(x, sigma)
     difference = conditional - unconditional
-    direction = conditional / conditional.norm(dim=(1, 2, 3), keepdim=True).clamp(min=1e-12)
+    direction = conditional / conditional.norm(2, (1, 2, 3), keepdim=True).clamp(min=1e-12)
     parallel = (difference * direction).sum((1, 2, 3), keepdim=True) * direction
     return conditional + (w - 1) * (difference - parallel)
 

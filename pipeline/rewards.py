@@ -44,5 +44,5 @@ class RewardWeights(BaseModel):
 
 
 REWARDS: dict[str, Callable[["Samples"], "Tensor"]] = {
-    name: next(filter(callable, field.metadata)) for name, field in RewardWeights.model_fields.items()
+    name: next(item for item in field.metadata if callable(item)) for name, field in RewardWeights.model_fields.items()
 }

@@ -59,7 +59,8 @@ def roll_out(task: Task, labels: Tensor, generator: torch.Generator) -> tuple[Ro
     scheduler = EDMStochasticScheduler.from_config(task.scheduler.config, eta=config.noise)
     scheduler.set_timesteps(config.steps)
     noisy = sum(scheduler.eta_at(i) > 0 for i in range(config.steps))
-    guide, pairs = Guide(task.policy, labels, Options()), []
+    guide = Guide(task.policy, labels, Options())
+    pairs: list[tuple[Tensor, Tensor]] = []
 
     def denoise(x: Tensor, sigma: Tensor) -> Tensor:
         if not pairs:

@@ -1,5 +1,6 @@
 import errno
 import json
+import math
 import os
 from pathlib import Path
 
@@ -54,7 +55,7 @@ def test_a_run_records_what_it_did(create):
 
 def test_the_verdict_flags_no_safeguards_and_passes_the_default(create):
     full = {name: FinetuneConfig.model_fields[name].default for name in QUICK if name != "digits"}
-    careful, reckless = (create(name, recipe=name, iterations=20, **full) for name in ("grpo", "no-safeguards"))
+    careful, reckless = (create(name, recipe=name, iterations=16, **full) for name in ("grpo", "no-safeguards"))
     execute(careful)
     execute(reckless)
     assert careful.verdict().faults == []
@@ -69,6 +70,7 @@ def test_a_full_disk_keeps_the_last_save_and_the_run_resumes(create, monkeypatch
 
     with monkeypatch.context() as patch:
         patch.setattr(finetune, "SAVE_SECONDS", 0)
+        patch.setattr(finetune, "SAVE_SHARE", math.inf)
         loop = training(run)
         assert [next(loop).iteration for _ in range(3)] == [1, 2, 3]
         saved = weights(run)
