@@ -26,7 +26,7 @@ RECIPES = {
     "no-safeguards": Recipe(
         "Plain GRPO with nothing to stop reward hacking.",
         GRPO,
-        PLAIN_GRPO | UNGUARDED | {"kl": 0, "classifier": 0, "conv_rate": 1},
+        PLAIN_GRPO | UNGUARDED | {"kl": 0, "classifier": 0, "learning_rate": 4e-4, "conv_rate": 1},
     ),
     "original": Recipe(
         "The first experiment, pocokhc/EDM-GRPO, with its replay buffer.",
@@ -51,7 +51,7 @@ RECIPES = {
     "nft": Recipe(
         "DiffusionNFT: regression towards good samples and away from bad ones.",
         "pipeline.training.published.nft:NFT",
-        {"groups": 2, "group_size": 24, "steps": 10, "learning_rate": 5e-4, "conv_rate": 1, "kl": 0.1},
+        {"groups": 2, "group_size": 24, "steps": 10, "learning_rate": 7e-4, "conv_rate": 1, "kl": 0.2},
         UNGUARDED | {"noise": 1, "clip": 1},
     ),
 }

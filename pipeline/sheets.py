@@ -31,7 +31,8 @@ def sheet(frame: Frame, title: str = "") -> Image.Image:
     digits = frame.digits
     side, top = 28 * SCALE, CAPTION + GAP if title else 0
     per_digit = max(1, digits.count(digits[0]))
-    columns = per_digit if 5 <= per_digit <= 20 else min(len(digits), max(10, math.isqrt(len(digits))))
+    row_for_each = 5 <= per_digit <= 20 and per_digit < len(digits)
+    columns = per_digit if row_for_each else min(len(digits), max(10, math.isqrt(len(digits))))
     width, height = side + GAP, side + CAPTION + GAP
     page = Image.new("RGB", (columns * width + GAP, top + math.ceil(len(digits) / columns) * height + GAP), "#292524")
     draw, font = ImageDraw.Draw(page), ImageFont.load_default(15)
