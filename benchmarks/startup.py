@@ -8,8 +8,6 @@ from pathlib import Path
 from benchmarks.harness import serving
 from benchmarks.timing import Rows, median_seconds, ms
 
-LIBRARIES = "import torch, gradio; from diffusers import DiffusionPipeline"  # diffusers alone imports nothing yet
-
 
 def python_seconds(*arguments: str) -> float:
     return median_seconds(lambda _: subprocess.run([sys.executable, *arguments], check=True, capture_output=True), 3)
@@ -18,14 +16,12 @@ def python_seconds(*arguments: str) -> float:
 def measure(home: Path) -> Rows:
     yield "`legible --help`", ms(python_seconds("-m", "pipeline", "--help")), ""
     # Leaving by os._exit keeps the interpreter's clean-up out of the baseline.
-    bare = python_seconds("-c", "import os, torch, diffusers, gradio; os._exit(0)")
-    imports = python_seconds("-c", f"{LIBRARIES}; import os; os._exit(0)")
-    yield "Importing torch, diffusers and gradio", ms(bare), ""
-    yield "The same with `DiffusionPipeline`", ms(imports), ""
+    imports = python_seconds("-c", "import os, torch, diffusers, gradio; os._exit(0)")
+    yield "Importing torch, diffusers and gradio", ms(imports), ""
     times = []
     for _ in range(3):
         started = time.perf_counter()
         with serving(home):
             times.append(time.perf_counter() - started)
     ready = sorted(times)[1]
-    yield "The app serves its page", ms(ready), f"{ready / bare:.2f}× the first, {ready / imports:.2f}× the second"
+    yield "The app serves its page", ms(ready), f"{ready / imports:.2f}× those imports"

@@ -22,34 +22,34 @@ PLAIN_GRPO = {"critic": False, "groups": 8, "group_size": 8, "noise": 0.8, "anch
 
 RECIPES = {
     "grpo": Recipe("GRPO with a critic, and safeguards against collapse.", GRPO),
-    "plain-grpo": Recipe("The same from sampled advantages alone, with no critic.", GRPO, PLAIN_GRPO),
+    "plain-grpo": Recipe("The same with no critic.", GRPO, PLAIN_GRPO),
     "no-safeguards": Recipe(
-        "Plain GRPO with nothing to stop reward hacking.",
+        "Shows reward hacking.",
         GRPO,
         PLAIN_GRPO | UNGUARDED | {"kl": 0, "classifier": 0, "learning_rate": 4e-4, "conv_rate": 1},
     ),
     "original": Recipe(
-        "The first experiment, pocokhc/EDM-GRPO, with its replay buffer.",
+        "The first experiment, with its replay buffer.",
         "pipeline.training.published.original:Original",
         {"classifier": 0, "tiered": 1, "groups": 1, "group_size": 40, "steps": 100}
         | {"learning_rate": 1e-4, "conv_rate": 1, "clip": 0.1, "kl": 0.2},
         UNGUARDED | {"noise": 1},
     ),
     "ddpo": Recipe(
-        "DDPO: PPO on all 50 steps.",
+        "PPO on all 50 steps.",
         "pipeline.training.published.ddpo:DDPO",
         {"groups": 2, "group_size": 16, "steps": 50, "learning_rate": 3e-4, "conv_rate": 1, "clip": 5e-4, "kl": 0},
         UNGUARDED | {"noise": 1},
     ),
     "flow-grpo": Recipe(
-        "Flow-GRPO's fast variant: noise in three early steps.",
+        "GRPO on three early steps.",
         "pipeline.training.published.flow_grpo:FlowGRPO",
         {"groups": 2, "group_size": 24, "steps": 10, "noise": 0.8}
         | {"learning_rate": 3e-4, "conv_rate": 1, "clip": 5e-4, "kl": 0.04},
         UNGUARDED,
     ),
     "nft": Recipe(
-        "DiffusionNFT: regression towards good samples and away from bad ones.",
+        "Regression towards good samples, and away from bad.",
         "pipeline.training.published.nft:NFT",
         {"groups": 2, "group_size": 24, "steps": 10, "learning_rate": 7e-4, "conv_rate": 1, "kl": 0.2},
         UNGUARDED | {"noise": 1, "clip": 1},

@@ -27,7 +27,8 @@ def reward_chart(rows: Rows, seconds: float) -> Chart:
 
 
 def metric_charts(runs: Mapping[str, Rows], seconds: float = 0) -> list[Chart]:
-    """Each metric, with a line for each run."""
+    """Each metric that their recipes log, with a line for each run."""
+    firsts = [rows[0] for rows in runs.values() if rows]
     return [
         Chart(
             title,
@@ -38,4 +39,5 @@ def metric_charts(runs: Mapping[str, Rows], seconds: float = 0) -> list[Chart]:
             (0, 1) if metric in ("read", "variety") else (0,),
         )
         for metric, (title, note) in CURVES.items()
+        if not firsts or any(metric in row for row in firsts)
     ]

@@ -54,7 +54,7 @@ def test_the_studio_from_reward_to_download(app, visit, tmp_path):
     run = shown_run(app, page)
     assert run.stored().config == FinetuneConfig(recipe="no-safeguards", bold=1.5, digits=5, seconds=2)
     expect(page.locator(".runs b").first).to_have_text(name)
-    expect(page.locator(".group figure")).to_have_count(FinetuneConfig().group_size)
+    expect(page.locator(".group figure")).to_have_count(run.stored().config.group_size)
     expect(page.locator("[data-part=curves] .chart")).to_have_count(5)
     expect(page.locator("[data-code=command]")).to_contain_text(f"--iterations {run.latest()['iteration']}")
 
