@@ -57,5 +57,5 @@ def test_the_shipped_checkpoints_are_good():
     assert max(base.haze, tuned.haze) < 0.5
     assert max(tuned.specks_by_digit.values()) < 0.2
     assert base.variety > 0.92
-    assert tuned.variety > 0.7
-    assert tuned.read.low > base.read.high + 0.4
+    assert tuned.variety > 0.8
+    assert tuned.read.low > base.read.high + 0.55
