@@ -45,7 +45,7 @@ RECIPES = {
         "GRPO on three early steps.",
         "pipeline.training.published.flow_grpo:FlowGRPO",
         {"groups": 2, "group_size": 24, "steps": 10, "noise": 0.8}
-        | {"learning_rate": 3e-4, "conv_rate": 1, "clip": 5e-4, "kl": 0.04},
+        | {"learning_rate": 2e-4, "conv_rate": 1, "clip": 5e-4, "kl": 0.04},
         UNGUARDED,
     ),
     "nft": Recipe(
