@@ -22,9 +22,11 @@ def imported_files(path: Path) -> Iterator[Path]:
 def needed_by(*roots: Path) -> list[Path]:
     """The roots and all that they import, each after its own imports."""
     ordered: dict[Path, None] = {}
+    seen: set[Path] = set()
 
     def visit(path: Path) -> None:
-        if path not in ordered:
+        if path not in seen:
+            seen.add(path)
             for imported in imported_files(path):
                 visit(imported)
             ordered[path] = None

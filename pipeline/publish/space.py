@@ -12,6 +12,7 @@ from pipeline.files import claim_folder
 from pipeline.locations import BUNDLE, PACKAGE, SHIPPED
 from pipeline.publish import hub
 from pipeline.publish.sources import needed_by
+from pipeline.recipes import RECIPES
 
 FREE_HARDWARE = "zero-a10g"  # the Hub's name for ZeroGPU
 TOP_FILES = ("app.py", "README.md", "LICENSE", "requirements.txt", "packages.txt")
@@ -21,7 +22,9 @@ CLASSIFIER_FILES = ("config.json", "diffusion_pytorch_model.safetensors")
 
 def space_files() -> dict[Path, Path]:
     """The source of each file, by its place in the Space. Code goes only if the app imports it."""
-    code = needed_by(*(PACKAGE / name for name in ("cli.py", "commands/app.py", "runs/worker.py")))
+    objectives = (recipe.objective.partition(":")[0].replace(".", "/") for recipe in RECIPES.values())
+    roots = [PACKAGE / name for name in ("cli.py", "commands/app.py", "runs/worker.py")]
+    code = needed_by(*roots, *(PACKAGE.parent / f"{module}.py" for module in objectives))
     code += [path.with_name("__init__.py") for path in code]
     package = (*code, *(path for pattern in ASSETS for path in PACKAGE.glob(pattern)))
     bundled = [

@@ -48,7 +48,7 @@ def test_from_the_wheel_to_a_space_that_fine_tunes(tmp_path, home):
 
     shutil.rmtree(site)
     with serving(home, script=space / "app.py", SPACE_ID="someone/legible") as app:
-        run = app.call("POST", "start", checkpoint="base", seconds=1, **QUICK).json()
+        run = app.call("POST", "start", checkpoint="base", recipe="nft", seconds=1, **QUICK).json()
         wait_until(lambda: "fresh samples" in app.call("GET", "watch", run=run).json()["html"]["status"])
         assert app.worker().cwd() == str(space)
 

@@ -4,6 +4,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from benchmarks.harness import serving
+from pipeline import SampleSettings
 from tests.ui.looking import alike, expect_gallery, expect_view, gallery, open_tab
 
 RANGE, TYPED = "#guidance input[type=range]", "#guidance input[type=number]"
@@ -90,7 +91,7 @@ def test_a_sample_opens_from_the_keyboard(page):
     dialog = page.locator("dialog[open]")
     expect(dialog).to_contain_text("A 3 from tuned")
     expect(dialog.locator(".label")).to_have_text(cell.inner_text())
-    expect(dialog.locator("[data-row=difference] img")).to_have_count(8)
+    expect(dialog.locator("[data-row=difference] img")).to_have_count(SampleSettings().steps)
     page.keyboard.press("Escape")
     expect(dialog).to_have_count(0)
 
