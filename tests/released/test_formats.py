@@ -1,0 +1,74 @@
+"""format-1/ holds what commit b38d9d6 wrote, with a tiny U-Net. Never write it again."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from pipeline import DigitPipeline, FinetuneConfig, LegibleError, SampleSettings, finetune
+from pipeline.cli import main
+from pipeline.runs.run import Run
+
+STORED = Path(__file__).parent / "format-1"
+WEIGHTS = "unet/diffusion_pytorch_model.safetensors"
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return shutil.copytree(STORED, tmp_path / "stored")
+
+
+def distance(a, b):
+    a, b = load_file(a / WEIGHTS), load_file(b / WEIGHTS)
+    return torch.cat([(a[name] - b[name]).flatten() for name in a]).norm()
+
+
+@pytest.mark.parametrize("name", ["checkpoint", "finished", "stopped", "from-python", "base", "tuned"])
+def test_a_checkpoint_gives_the_pixels_that_it_gave(name):
+    pipe = DigitPipeline.from_pretrained(STORED / name if (STORED / name).exists() else name)
+    with np.load(STORED / "samples.npz") as then:
+        difference = pipe.sample(SampleSettings(count=1, seed=7)).numpy().astype(int) - then[name]
+    assert np.abs(difference).max() <= 1, "another CPU may round differently"
+
+
+def test_a_checkpoint_saved_after_compiling_opens(stored):
+    index = stored / "checkpoint/model_index.json"
+    index.write_text(json.dumps(json.loads(index.read_text()) | {"unet": ["torch", "OptimizedModule"]}))
+    assert DigitPipeline.from_pretrained(stored / "checkpoint").unet.config.channels == 8
+
+
+@pytest.mark.parametrize(("name", "iterations"), [("finished", 2), ("stopped", 3)])
+def test_a_run_opens_whole(stored, name, iterations):
+    run = Run(stored / name)
+    record, verdict = run.record(), json.loads((run.folder / "verdict.json").read_text())
+    assert (record.status, record.name, record.config.groups) == (name, name.title(), 2)
+    assert [row["iteration"] for row in run.metrics()] == list(range(1, iterations + 1))
+    assert [(s["iteration"], len(s["texts"])) for s in run.snapshots()] == [(0, 20), (iterations, 20)]
+    assert len(run.group()["rewards"]) == 4
+    assert run.verdict().after.report.read.value == verdict["after"]["report"]["read"]["value"]
+    assert f"--iterations {iterations}" in run.command()
+    assert distance(run.folder / "start", stored / "checkpoint") == 0
+
+
+def test_a_stopped_run_goes_on_from_its_weights(stored):
+    run = Run(stored / "stopped")
+    main(["finetune", "--resume", str(run.folder)])
+    assert run.record().status == "finished"
+    assert run.metrics()[:3] == Run(STORED / "stopped").metrics()
+    assert [row["iteration"] for row in run.metrics()] == [1, 2, 3, 4, 5]
+    assert 0 < distance(run.folder, STORED / "stopped") < distance(run.folder, STORED / "checkpoint")
+
+
+def test_a_folder_from_python_goes_on_only_with_its_start_and_its_config(stored):
+    out = stored / "from-python"
+    config = FinetuneConfig(recipe="plain-grpo", digits="35", iterations=5, groups=2, group_size=4, steps=4)
+    for start, given in ((stored / "checkpoint", None), (out, config), ("base", config)):
+        with pytest.raises(LegibleError, match="the model that it started from"):
+            finetune(DigitPipeline.from_pretrained(start), given, out=out, resume=True)
+    loop = finetune(DigitPipeline.from_pretrained(stored / "checkpoint"), config, out=out, resume=True)
+    assert [progress.iteration for progress in loop] == [4, 5]
+    assert 0 < distance(out, STORED / "from-python") < distance(out, STORED / "checkpoint")
