@@ -7,7 +7,7 @@ Saved checkpoints name their classes as `pipeline.<name>`, so those names never 
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "DigitPipeline": "diffusion.digit_pipeline",
@@ -21,7 +21,7 @@ _HOMES = {
     "Objective": "training.objective",
     "SampleSettings": "settings",
     "evaluate": "evaluation",
-    "finetune": "training.finetune",
+    "finetune": "runs.finetune",
     "read_digits": "readers.tesseract",
 }
 __all__ = list(_HOMES)

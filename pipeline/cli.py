@@ -1,6 +1,8 @@
 """The `legible` command's arguments. What each command does is in commands/, imported late since it needs torch."""
 
 import argparse
+import io
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -8,8 +10,8 @@ from pathlib import Path
 from typing import Any, Literal, NoReturn, get_args, get_origin
 
 from pipeline import __version__
-from pipeline.errors import EXPECTED, InputError, explain
-from pipeline.processes import tune_process
+from pipeline.errors import InputError, explain, is_expected
+from pipeline.processes import handling_stop_signals, tune_process
 from pipeline.recipes import RECIPES
 from pipeline.settings import (
     EVALUATION_COUNT,
@@ -152,12 +154,17 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # its encoding may lack σ, or a name that the user chose
     try:
-        args = parse(argv)
-        tune_process()
-        import_module(f"pipeline.commands.{args.command}").main(args)
-    except EXPECTED as error:
-        sys.exit(f"legible: {explain(error)}")
+        with handling_stop_signals(signal.default_int_handler):
+            args = parse(argv)
+            tune_process()
+            import_module(f"pipeline.commands.{args.command}").main(args)
     except KeyboardInterrupt:
         print("legible: interrupted", file=sys.stderr)
         sys.exit(130)
+    except Exception as error:
+        if not is_expected(error):
+            raise
+        sys.exit(f"legible: {explain(error)}")

@@ -27,14 +27,13 @@ def parse_digits(value: Any) -> tuple[int, ...]:
     if not isinstance(value, str) and any(len(item) > 1 for item in text.split()):
         raise ValueError("each must be one of 0 to 9")
     text = re.sub(r"\s*[-–]\s*", "-", unicodedata.normalize("NFKC", text))
-    digits: list[int] = []
-    for item in re.findall(r"[0-9]-[0-9]|[^\s,;]", text):
-        if not re.fullmatch("[0-9](-[0-9])?", item) or item[0] > item[-1]:
-            raise ValueError("write digits like 5, 035, 3,5 or 0-9")
-        digits += range(int(item[0]), int(item[-1]) + 1)
-    if not digits or re.search("[0-9]{2}-|-[0-9]{2}", text):
-        raise ValueError("write digits like 5, 035, 3,5 or 0-9")
-    return tuple(dict.fromkeys(digits))
+    items = re.findall(r"[^\s,;]+", text)
+    # Alone, 035 is three digits. In a list, or with a repeat, it was meant as a number.
+    if len(items) == 1 and items[0].isdecimal() and len(set(items[0])) == len(items[0]):
+        items = list(items[0])
+    if not items or not all(re.fullmatch("[0-9](-[0-9])?", item) and item[0] <= item[-1] for item in items):
+        raise ValueError("write single digits like 5, 035, 3,5 or 0-9")
+    return tuple(dict.fromkeys(digit for item in items for digit in range(int(item[0]), int(item[-1]) + 1)))
 
 
 def format_digits(digits: tuple[int, ...]) -> str:

@@ -2,18 +2,20 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
+import torch
 from diffusers.models.modeling_utils import ModelMixin
 from safetensors import SafetensorError
-from safetensors.torch import save
+from safetensors.torch import load, save
 from torch import Tensor
 
-from pipeline.errors import InputError
+from pipeline.errors import InputError, is_out_of_memory
 from pipeline.files import write_whole
+from pipeline.torch_state import plain_tensors
 
 Model = TypeVar("Model", bound=ModelMixin)
 
@@ -31,13 +33,15 @@ def reading(path: Path) -> Iterator[None]:
     except InputError:
         raise
     except (OSError, ValueError, TypeError, KeyError, RuntimeError, SafetensorError) as error:
+        if is_out_of_memory(error) or isinstance(error, PermissionError):
+            raise
         cause = str(error).strip().partition("\n")[0]
         raise InputError(f"{path} is damaged or incomplete: {cause}") from error
 
 
 @contextmanager
 def loading(folder: Path) -> Iterator[None]:
-    with _lock, reading(folder):
+    with _lock, plain_tensors(), torch.random.fork_rng(devices=[]), reading(folder):
         yield
 
 
@@ -45,8 +49,33 @@ def save_tensors(tensors: dict[str, Tensor], path: Path) -> None:
     write_whole(path, save(tensors, metadata={"format": "pt"}))
 
 
+def load_tensors(path: Path) -> dict[str, Tensor]:
+    with reading(path):
+        return load(path.read_bytes())
+
+
+def check_finite(tensors: Mapping[str, Tensor]) -> None:
+    for name, tensor in tensors.items():
+        if not tensor.isfinite().all():
+            raise ValueError(f"{name} holds NaN or infinity")
+
+
+def uncompiled(model: object) -> Any:
+    """The network inside what `torch.compile` returns."""
+    return getattr(model, "_orig_mod", model)
+
+
+def load_model(kind: type[Model], folder: Path) -> Model:
+    with loading(folder):
+        # Not mapped into memory, since a run replaces the file while it is in use.
+        model = kind.from_pretrained(folder, use_safetensors=True, disable_mmap=True)
+        if any(parameter.is_meta for parameter in model.parameters()):
+            raise ValueError("its weights lack some of the network's layers")
+        check_finite(model.state_dict())
+    return model
+
+
 def load_frozen(kind: type[Model], folder: Path) -> Model:
     if not folder.is_dir():
         raise InputError(f"{folder} is missing; `legible pretrain` makes the classifiers")
-    with loading(folder):
-        return kind.from_pretrained(folder, use_safetensors=True).requires_grad_(False)
+    return load_model(kind, folder).requires_grad_(False)

@@ -1,5 +1,7 @@
 import csv
 import json
+import os
+import pickle
 import shlex
 import signal
 import subprocess
@@ -14,6 +16,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from pipeline import DigitPipeline
 from pipeline.cli import main
+from pipeline.commands.plugins import load_plugin
 from pipeline.diffusion.checkpoint import WEIGHTS
 from pipeline.runs.run import Run
 from pipeline.runs.shelf import local_shelf
@@ -122,21 +125,22 @@ def test_a_timed_run_is_listed_and_its_command_repeats_it_exactly(tmp_path, caps
     assert (tmp_path / "again" / WEIGHTS).read_bytes() == (tmp_path / "my rün" / WEIGHTS).read_bytes()
 
 
-def test_ctrl_c_stops_and_resuming_needs_the_users_reward_again(tmp_path):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_stops_and_resuming_needs_the_users_reward_again(tmp_path, stop):
     (tmp_path / "mine.py").write_text("def ink(images, labels):\n    return images.float().mean((1, 2))\n")
     line = f"finetune --iterations 12 --reward mine.py:ink {QUICK_FLAGS} --out"
     command = [sys.executable, "-m", "pipeline", *shlex.split(line), "run"]
     process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     run = Run(tmp_path / "run")
     wait_until(lambda: run.group())
-    process.send_signal(signal.SIGINT)
+    process.send_signal(stop)
     said = process.communicate()[0]
     assert process.returncode == 0
     assert "legible finetune --resume run --reward mine.py:ink" in said
     assert "Traceback" not in said
     DigitPipeline.from_pretrained(run.folder)
 
-    with pytest.raises(SystemExit, match=r"used --reward mine\.py:ink; pass it again"):
+    with pytest.raises(SystemExit, match=r"used the reward mine\.py:ink; pass it again"):
         legible("finetune --resume run")
     legible("finetune --resume run --reward mine.py:ink")
     legible(f"{line} unbroken")
@@ -169,3 +173,66 @@ def test_training_logs_to_a_tracker():
     legible(f"finetune --iterations 3 --log-with tensorboard --out run {QUICK_FLAGS}")
     logged = EventAccumulator("run/logs/legible").Reload().Scalars("reward")
     assert [event.value for event in logged] == pytest.approx([row["reward"] for row in Run(Path("run")).metrics()])
+
+
+def test_a_reward_file_imports_its_sibling_and_uses_other_processes(tmp_path):
+    (tmp_path / "code").mkdir()
+    (tmp_path / "code/measures.py").write_text("def mean(image):\n    return image.mean()\n")
+    (tmp_path / "code/pooled.py").write_text(
+        "from concurrent.futures import ProcessPoolExecutor\n"
+        "from multiprocessing import get_context\n"
+        "import measures\n"
+        "def one(image): return measures.mean(image)\n"
+        "def ink(images, labels):\n"
+        "    with ProcessPoolExecutor(1, get_context('spawn')) as pool:\n"
+        "        return list(pool.map(one, images.numpy()))\n"
+    )
+    assert load_plugin("code/pooled.py:ink")(torch.full((2, 28, 28), 7, dtype=torch.uint8), None) == [7, 7]
+
+
+@pytest.mark.parametrize("name", ["json.py", "my reward.v2.py"])
+def test_a_reward_file_may_have_any_name(tmp_path, name):
+    (tmp_path / name).write_text("def one(): return 1")
+    assert pickle.loads(pickle.dumps(load_plugin(f"{name}:one")))() == 1
+    assert sys.modules["json"] is json
+
+
+def test_help_survives_a_narrow_encoding():
+    command = [sys.executable, "-m", "pipeline", "sample", "--help"]
+    result = subprocess.run(command, env={**os.environ, "PYTHONIOENCODING": "cp1252"}, capture_output=True, check=True)
+    assert b"--interval-low" in result.stdout
+
+
+@pytest.mark.parametrize("cores", ["two", "nan", "inf"])
+def test_a_bad_core_count_is_one_line(monkeypatch, cores):
+    monkeypatch.setenv("CPU_CORES", cores)
+    with pytest.raises(SystemExit, match=f"CPU_CORES cannot be '{cores}'"):
+        legible("sample --out a.png")
+
+
+@pytest.mark.parametrize("allocate", [torch.empty, np.empty])
+def test_running_out_of_memory_is_one_line(monkeypatch, allocate):
+    monkeypatch.setattr(DigitPipeline, "steps_of", lambda *_: allocate(2**55))
+    with pytest.raises(SystemExit, match="not enough memory"):
+        legible("sample --out a.npz")
+
+
+def test_of_two_commands_that_write_one_file_the_second_fails(tmp_path, monkeypatch):
+    sample = DigitPipeline.sample
+
+    def overtaken(*arguments):
+        (tmp_path / "same.npz").write_text("first")
+        return sample(*arguments)
+
+    monkeypatch.setattr(DigitPipeline, "sample", overtaken)
+    with pytest.raises(SystemExit, match="already exists"):
+        legible("sample --count 1 --out same.npz")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["first"]
+
+
+@pytest.mark.parametrize("line", [f"finetune --iterations 1 {QUICK_FLAGS}", "export base"])
+def test_ctrl_c_while_a_folder_is_created_leaves_none(tmp_path, monkeypatch, line):
+    monkeypatch.setattr(DigitPipeline, "to_json_string", lambda _: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(SystemExit, match="130"):
+        legible(f"{line} --out made")
+    assert not list(tmp_path.iterdir())

@@ -17,7 +17,7 @@ def test_ranges(text, digits):
 @pytest.mark.parametrize(
     ("name", "value"),
     [
-        *(("digits", bad) for bad in ("", "x", "0-10", "5-3", "-1", 12, [10], None, 2.5)),
+        *(("digits", bad) for bad in ("", "x", "0-10", "1,10,11", "10 2", "11", "5-3", "-1", 12, [10], None, 2.5)),
         *(("guidance", bad) for bad in ("nan", "inf", -1, 1e9, "")),
         *(("count", bad) for bad in (0, 10**9, 1.5)),
         ("seed", -1),

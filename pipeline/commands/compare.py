@@ -16,7 +16,7 @@ from pipeline.devices import choose_device
 from pipeline.diffusion.digit_pipeline import DigitPipeline
 from pipeline.errors import InputError, OcrError, TrainingError
 from pipeline.evaluation import sample_and_read
-from pipeline.files import claim_folder, write_json, write_whole
+from pipeline.files import write_folder, write_json, write_whole
 from pipeline.frames import encode_picture
 from pipeline.readers import tesseract
 from pipeline.rewards import REWARDS
@@ -50,8 +50,8 @@ def main(args: Namespace) -> None:
         raise OcrError(tesseract.INSTALL_HELP)
     Scorer(shared, reward)  # refuses a reward that cannot work, before anything is written
     start = DigitPipeline.from_pretrained(args.checkpoint).to(choose_device(args.device))
-    claim_folder(args.out)
-    write_json(args.out / "settings.json", {c.name: c.config.model_dump(exclude={"seed"}) for c in contenders})
+    settings = {c.name: c.config.model_dump(exclude={"seed"}) for c in contenders}
+    write_folder(args.out, lambda folder: write_json(folder / "settings.json", settings))
 
     gallery = SampleSettings(digits=goal.digits).for_gallery()
     results: dict[str, list[Point]] = {}

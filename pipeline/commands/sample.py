@@ -10,7 +10,7 @@ from pipeline import evaluation
 from pipeline.devices import choose_device
 from pipeline.diffusion.digit_pipeline import DigitPipeline
 from pipeline.errors import InputError
-from pipeline.files import write_whole
+from pipeline.files import check_new, write_new
 from pipeline.frames import encode_picture
 from pipeline.readers import tesseract
 from pipeline.sheets import sheet
@@ -25,16 +25,14 @@ def main(args: Namespace) -> None:
         raise InputError(f"--out must end in .png or .npz, unlike {out}")
     if kind == ".png" and len(settings.labels) > MAX_SHEET:
         raise InputError(f"A sheet holds at most {MAX_SHEET} samples, not {len(settings.labels)}; write a .npz")
-    if out.exists():
-        raise InputError(f"{out} already exists; choose another --out")
+    check_new(out)
     pipe = DigitPipeline.from_pretrained(args.checkpoint).to(choose_device(args.device))
-    out.parent.mkdir(parents=True, exist_ok=True)
     if kind == ".png":
-        write_whole(out, encode_picture(sheet(evaluation.sample_and_read(pipe, settings))))
+        write_new(out, encode_picture(sheet(evaluation.sample_and_read(pipe, settings))))
         if not tesseract.executable():
             print(tesseract.INSTALL_HELP, file=sys.stderr)
     else:
         arrays = io.BytesIO()
         np.savez(arrays, images=pipe.sample(settings).numpy(), labels=settings.labels)
-        write_whole(out, arrays.getvalue())
+        write_new(out, arrays.getvalue())
     print(f"Wrote {len(settings.labels)} samples to {out}")

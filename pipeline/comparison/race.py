@@ -9,8 +9,9 @@ import torch
 from pipeline.diffusion.digit_pipeline import DigitPipeline
 from pipeline.evaluation import sample_and_read, score_frame
 from pipeline.settings import CompareSettings, FinetuneConfig, SampleSettings
-from pipeline.training.finetune import finetune
+from pipeline.training.finetune import Trainer
 from pipeline.training.objective import Objective, Task
+from pipeline.training.ranks import Ranks
 from pipeline.training.scoring import Reward
 from pipeline.training.verdict import SEED
 
@@ -58,10 +59,12 @@ def race(
     start: DigitPipeline, contender: Contender, seed: int, count: int, reward: Reward | None, device: str
 ) -> Iterator[tuple[Point, DigitPipeline]]:
     """Measuring waits until the run is over, so that it takes none of the run's time."""
-    pipe, config = DigitPipeline(start.unet, start.scheduler), contender.config.replace(seed=seed)
+    config = contender.config.replace(seed=seed)
+    trainer = Trainer(start, config, reward, contender.objective, Ranks(device))
+    pipe = trainer.result
     copies, due = [((0, 0.0, 0), start.unet)], FIRST_SECONDS
-    for progress in finetune(pipe, config, reward=reward, objective=contender.objective, device=device):
-        if progress.seconds >= due or config.share_done(progress.iteration, progress.seconds) >= 1:
+    for progress in trainer.run(None, lambda: False):
+        if progress.seconds >= due or trainer.finished:
             copies.append(((progress.iteration, progress.seconds, progress.images), copy.deepcopy(pipe.unet)))
             due = progress.seconds * GROWTH
     fresh = SampleSettings(digits=config.digits, count=max(20, count // len(config.digits)), seed=SEED + seed % SEED)

@@ -17,6 +17,7 @@ from pipeline.locations import CHECKPOINTS, SHIPPED
 FORMAT = 1
 FORMAT_KEY = "_legible_format"
 EXPORTED_MODULE = "legible_digits"
+COMPILED = ["torch", "OptimizedModule"]  # how 0.1 named a compiled U-Net, whose files are the ordinary ones
 INDEX = "model_index.json"
 WEIGHTS = "unet/diffusion_pytorch_model.safetensors"
 FILES = (INDEX, "unet/config.json", WEIGHTS, "scheduler/scheduler_config.json")
@@ -64,5 +65,6 @@ def check(folder: Path) -> type[Scheduler]:
                 return kind
         raise InputError(f"{folder} names {index.get(component)!r} as its {component}, which Legible does not load")
 
-    kind_of("unet", [DigitUNet])
+    if index.get("unet") != COMPILED:
+        kind_of("unet", [DigitUNet])
     return kind_of("scheduler", SAMPLERS.values())

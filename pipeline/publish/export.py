@@ -9,7 +9,7 @@ from pipeline.diffusion.checkpoint import EXPORTED_MODULE, INDEX
 from pipeline.diffusion.core import CorePipeline
 from pipeline.diffusion.digit_pipeline import DigitPipeline
 from pipeline.evaluation import FIGURES, evaluate
-from pipeline.files import claim_folder, write_json
+from pipeline.files import write_folder, write_json
 from pipeline.locations import PACKAGE
 from pipeline.publish.sources import is_own_import, needed_by
 from pipeline.readers import tesseract
@@ -65,7 +65,10 @@ def single_module() -> str:
 
 def export(pipe: DigitPipeline, folder: Path, name: str) -> None:
     """`name` is what the card's example loads."""
-    claim_folder(folder)
+    write_folder(folder, lambda scratch: write_export(pipe, scratch, name))
+
+
+def write_export(pipe: DigitPipeline, folder: Path, name: str) -> None:
     pipe.save_pretrained(folder)
     index, code_folders = json.loads((folder / INDEX).read_bytes()), [folder]
     index["_class_name"] = [EXPORTED_MODULE, CorePipeline.__name__]

@@ -6,29 +6,29 @@ import secrets
 import shlex
 import threading
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
 
-from filelock import BaseFileLock, FileLock, Timeout
+from filelock import BaseFileLock
 from pydantic import BaseModel, TypeAdapter
 
 from pipeline import __version__
 from pipeline.diffusion.digit_pipeline import DigitPipeline
 from pipeline.errors import EXPECTED, InputError
-from pipeline.files import claim_folder, write_whole
+from pipeline.files import create_folder, lock_folder, write_whole
 from pipeline.locations import SHIPPED
 from pipeline.readers import tesseract
 from pipeline.settings import FinetuneConfig, flag, format_digits
-from pipeline.training.finetune import prepare_output
+from pipeline.training.saves import START, STATE_FILE
 from pipeline.training.verdict import Verdict
 from pipeline.weights import reading
 
 FORMAT = 1
 RECORD, METRICS, GROUP, VERDICT = "run.json", "metrics.jsonl", "group.json", "verdict.json"
-START, SNAPSHOTS, LOCK, STOP = "start", "snapshots", ".lock", ".stop"
+SNAPSHOTS, STOP = "snapshots", ".stop"
 MAX_NAME = 80
 TAIL_BYTES = 2**16  # far more than two rows of metrics
 
@@ -53,6 +53,39 @@ class Record(BaseModel):
     status: Status = "queued"
     message: str = ""
 
+    @classmethod
+    def new(
+        cls, id: str, config: FinetuneConfig, origin: str, name: str, plugins: dict[str, str], processes: int
+    ) -> "Record":
+        name = " ".join(name.split()) or f"Digits {format_digits(config.digits)}, {time.strftime('%H:%M:%S')}"
+        if len(name) > MAX_NAME:
+            raise InputError(f"A run's name can have {MAX_NAME} characters, and this has {len(name)}")
+        libraries = {library: version(library) for library in ("torch", "diffusers", "accelerate")}
+        return cls(
+            id=id,
+            name=name,
+            created=time.time(),
+            origin=origin,
+            config=config,
+            plugins=plugins,
+            versions={"legible": __version__, **libraries, "tesseract": tesseract.version()},
+            processes=processes,
+        )
+
+    def check_same_run(self, processes: int, plugins: dict[str, str], config: FinetuneConfig) -> None:
+        """Only the length may change, since nothing that a run computes depends on it."""
+        if self.processes != processes:
+            raise InputError(f"That run trained in {self.processes} processes, and cannot go on in {processes}")
+        for role in sorted({*self.plugins, *plugins}):
+            if role not in self.plugins:
+                raise InputError(f"That run used no {role} of your own")
+            # The file may have moved, or been mended after it made the run fail.
+            if plugins.get(role, "").rpartition(":")[2] != self.plugins[role].rpartition(":")[2]:
+                raise InputError(f"That run used the {role} {self.plugins[role]}; pass it again")
+        for name, value in self.config.model_dump(exclude={"seconds", "iterations"}).items():
+            if getattr(config, name) != value:
+                raise InputError(f"That run has {name} {value}, and cannot go on with {getattr(config, name)}")
+
 
 def new_id() -> str:
     return f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(4)}"
@@ -73,56 +106,44 @@ class Run:
         processes: int = 1,
     ) -> BaseFileLock:
         """Write a queued run, and return the lock that keeps it so."""
-        name = " ".join(name.split()) or f"Digits {format_digits(config.digits)}, {time.strftime('%H:%M:%S')}"
-        if len(name) > MAX_NAME:
-            raise InputError(f"A run's name can have {MAX_NAME} characters, and this has {len(name)}")
-        libraries = {library: version(library) for library in ("torch", "diffusers", "accelerate")}
-        versions = {"legible": __version__, **libraries, "tesseract": tesseract.version()}
-        record = Record(
-            id=id,
-            name=name,
-            created=time.time(),
-            origin=origin,
-            config=config,
-            plugins=plugins or {},
-            versions=versions,
-            processes=processes,
-        )
-        claim_folder(self.folder)
-        lock = self.lock()
+        record = Record.new(id, config, origin, name, plugins or {}, processes)
+
+        def fill(folder: Path) -> None:
+            start.save_pretrained(folder)
+            (folder / STATE_FILE).touch()
+            Run(folder).furnish(start, record)
+
+        return create_folder(self.folder, fill)
+
+    def furnish(self, start: DigitPipeline, record: Record) -> None:
         # The run keeps its own reference model, so it outlives the checkpoint that it came from.
         start.save_pretrained(self.folder / START)
-        prepare_output(start, self.folder)
-        (self.folder / SNAPSHOTS).mkdir()
+        (self.folder / SNAPSHOTS).mkdir(exist_ok=True)
         (self.folder / METRICS).touch()
         self.write(record)
-        return lock
 
-    def reopen(self, processes: int = 1) -> BaseFileLock:
-        """Queue it again, and return the lock that keeps it so."""
-        record = self.stored()
-        if record.processes != processes:
-            raise InputError(f"That run trained in {record.processes} processes, and cannot go on in {processes}")
-        if record.status == "finished":
-            raise InputError("That run has finished. To train it further, start a new run from it")
-        lock = self.lock()
-        (self.folder / STOP).unlink(missing_ok=True)
-        self.mark("queued")
-        return lock
-
-    def lock(self, timeout: float = 0.3) -> BaseFileLock:
-        """Held by whoever is responsible for the run. The system frees it if they die."""
-        lock = FileLock(self.folder / LOCK, timeout, thread_local=False)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise InputError("That run is still going") from None
+    def reopen(
+        self, processes: int = 1, plugins: dict[str, str] | None = None, config: FinetuneConfig | None = None
+    ) -> BaseFileLock:
+        """Queue it again, and return the lock that keeps it so. `config` may give it another length."""
+        self.stored()  # a folder that is no run gets no lock file
+        with ExitStack() as unless_queued:
+            lock = lock_folder(self.folder)
+            unless_queued.callback(lock.release)
+            record = self.stored()
+            config = config or record.config
+            record.check_same_run(processes, plugins or {}, config)
+            if record.status == "finished" and (self.folder / VERDICT).exists():
+                raise InputError("That run has finished. To train it further, start a new run from it")
+            (self.folder / STOP).unlink(missing_ok=True)
+            self.write(record.model_copy(update={"config": config, "status": "queued", "message": ""}))
+            unless_queued.pop_all()
         return lock
 
     def busy(self) -> bool:
         with _probing:  # or two probes would take each other for the run
             try:
-                self.lock(timeout=0).release()
+                lock_folder(self.folder, timeout=0).release()
             except InputError:
                 return True
             return False
@@ -138,11 +159,15 @@ class Run:
             return Record(**fields)
 
     def record(self) -> Record:
-        """As stored, except that a run which nobody holds any more is interrupted."""
+        """As stored, except that a run which has work left and which nobody holds is interrupted."""
         record = self.stored()
-        if record.status in ACTIVE and not self.busy() and (record := self.stored()).status in ACTIVE:
-            record.status, record.message = "interrupted", "Its process ended before it did."
+        if self.has_work_left(record) and not self.busy() and self.has_work_left(record := self.stored()):
+            cause = "Its process ended before it did." if record.status in ACTIVE else "It has no verdict yet."
+            record.status, record.message = "interrupted", record.message or cause
         return record
+
+    def has_work_left(self, record: Record) -> bool:
+        return record.status in ACTIVE or (record.status == "finished" and not (self.folder / VERDICT).exists())
 
     def write(self, record: Record) -> None:
         write_whole(self.folder / RECORD, record.model_dump_json(indent=2).encode() + b"\n")

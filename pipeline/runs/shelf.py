@@ -13,7 +13,7 @@ from pathlib import Path
 from pipeline.errors import EXPECTED
 from pipeline.files import write_json
 from pipeline.locations import data_folder
-from pipeline.runs.run import RECORD, Run
+from pipeline.runs.run import RECORD, Run, new_id
 
 ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{8}", re.ASCII)
 ACCESS = ".access.json"
@@ -29,8 +29,12 @@ class Shelf:
         return Run(self.folder / id)
 
     def point_to(self, run: Run) -> None:
-        id = run.stored().id
-        if ID.fullmatch(id) and not (self.folder / id).exists():
+        """List a run whose lock the caller holds. A copy of a listed run becomes a run of its own."""
+        record = run.stored()
+        listed = self.find(id := record.id)
+        if not ID.fullmatch(id) or (listed and not listed.folder.samefile(run.folder)):
+            run.write(record.model_copy(update={"id": (id := new_id())}))
+        if not (self.folder / id).exists():
             self.folder.mkdir(parents=True, exist_ok=True)
             write_json(self.folder / f"{id}.json", str(run.folder.resolve()))
 

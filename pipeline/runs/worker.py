@@ -5,22 +5,24 @@ import queue
 import sys
 import threading
 import traceback
+from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import TextIO
 
 from pipeline.diffusion.digit_pipeline import DigitPipeline
-from pipeline.errors import EXPECTED, explain
+from pipeline.errors import EXPECTED, explain, is_expected
+from pipeline.processes import handling_stop_signals
 from pipeline.runs.execute import training
+from pipeline.runs.finetune import finetune
 from pipeline.runs.run import Run
 from pipeline.settings import FinetuneConfig
-from pipeline.training.finetune import finetune
 
 
-def listen(folders: queue.SimpleQueue[Path | None], orphaned: threading.Event) -> None:
+def listen(folders: queue.SimpleQueue[Path | None], leave: Callable[[], None]) -> None:
     for line in sys.stdin:
         folders.put(Path(json.loads(line)))
-    orphaned.set()  # the app is gone, and its lock on the run with it
-    folders.put(None)
+    leave()  # the app is gone, and its lock on the run with it
 
 
 def warm_up(device: str) -> None:
@@ -38,18 +40,29 @@ def warm_up(device: str) -> None:
 def main(device: str) -> None:
     replies, sys.stdout = sys.stdout, sys.stderr
     folders: queue.SimpleQueue[Path | None] = queue.SimpleQueue()
-    orphaned = threading.Event()
-    threading.Thread(target=listen, args=(folders, orphaned), daemon=True).start()
-    warm_up(device)
-    while (folder := folders.get()) and not orphaned.is_set():
+    leaving = threading.Event()
+
+    def leave(*_: object) -> None:
+        """Saves the run, if there is one, and ends."""
+        leaving.set()
+        folders.put(None)
+
+    threading.Thread(target=listen, args=(folders, leave), daemon=True).start()
+    with handling_stop_signals(leave):
+        warm_up(device)
+        serve(folders, leaving, device, replies)
+
+
+def serve(folders: queue.SimpleQueue[Path | None], leaving: threading.Event, device: str, replies: TextIO) -> None:
+    while (folder := folders.get()) and not leaving.is_set():
         problem = ""
         try:
             with closing(training(Run(folder), device)) as loop:
-                if any(orphaned.is_set() for _ in loop):
+                if any(leaving.is_set() for _ in loop):
                     return
         except Exception as error:
             problem = explain(error)
-            if not isinstance(error, EXPECTED):
+            if not is_expected(error):
                 traceback.print_exc()
         print(json.dumps(problem), file=replies, flush=True)
 

@@ -1,13 +1,15 @@
 """From MNIST to a pipeline folder, with the classifiers and reference statistics inside it."""
 
+import hashlib
 import json
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import load
+from pydantic import BaseModel
 from tqdm.auto import tqdm
 
 from pipeline.diffusion.digit_pipeline import DigitPipeline
@@ -16,8 +18,9 @@ from pipeline.diffusion.schedulers import default_scheduler
 from pipeline.diffusion.unet import DigitUNet
 from pipeline.errors import InputError
 from pipeline.evaluation import REFERENCE_FILE, Measurements, Reference, sample_and_read
-from pipeline.files import claim_folder, write_json
+from pipeline.files import create_folder, lock_folder, write_json
 from pipeline.locations import data_folder
+from pipeline.processes import stopping_on_signal
 from pipeline.readers import tesseract
 from pipeline.readers.classifier import DigitClassifier
 from pipeline.settings import PretrainConfig, SampleSettings
@@ -27,6 +30,7 @@ from pipeline.training.data import Digits, download, load_split
 from pipeline.training.learner import Learner
 from pipeline.training.optimizer import MuonWithAdam
 from pipeline.training.ranks import Ranks
+from pipeline.training.saves import load_learner_state
 from pipeline.training.supervised import Loss, train
 from pipeline.training.tracking import Log, tracking
 from pipeline.weights import reading, save_tensors
@@ -36,27 +40,59 @@ CONFIG_FILE = "pretrain.json"
 REFERENCE_PER_DIGIT = {"test": 892, "train": 500}  # MNIST's test split has 892 fives
 
 
-def pretrain(
-    config: PretrainConfig, out: Path, data: Path | None = None, device: str = "auto", tracker: str | None = None
-) -> None:
+class Plan(BaseModel):
+    """pretrain.json: with the saves beside it, all that resuming needs."""
+
+    config: PretrainConfig
+    data: Path | None = None  # None for the download of MNIST
+    checksum: str | None = None  # 0.1 recorded none
+    processes: int | None = None
+
+    @classmethod
+    def load(cls, out: Path) -> "Plan":
+        if not (out / CONFIG_FILE).is_file():
+            raise InputError(f"{out} is not the output of `legible pretrain`: it has no {CONFIG_FILE}")
+        with reading(out / CONFIG_FILE):
+            stored = json.loads((out / CONFIG_FILE).read_bytes())
+            return cls(**stored) if "config" in stored else cls(config=stored)
+
+    def save(self, out: Path) -> None:
+        write_json(out / CONFIG_FILE, self.model_dump(mode="json"))
+
+
+def pretrain(config: PretrainConfig, out: Path, data: Path | None, device: str, tracker: str | None) -> None:
     ranks = Ranks(device)
     splits = load_mnist(data, ranks)
-    if ranks.writes:
-        claim_folder(out)
-        write_json(out / CONFIG_FILE, config.model_dump())
-    ranks.accelerator.wait_for_everyone()
-    Pretraining(config, out, *splits, ranks).run(tracker)
+    plan = Plan(config=config, data=data and data.resolve(), checksum=checksum(splits), processes=ranks.count)
+    with ExitStack() as held:
+        if ranks.writes:
+            held.callback(create_folder(out, plan.save).release)
+        ranks.accelerator.wait_for_everyone()
+        Pretraining(config, out, *splits, ranks).run(tracker)
 
 
-def resume_pretraining(out: Path, data: Path | None = None, device: str = "auto", tracker: str | None = None) -> None:
-    if not (out / CONFIG_FILE).is_file():
-        raise InputError(f"{out} is not the output of `legible pretrain`: it has no {CONFIG_FILE}")
-    if (out / "classifiers" / REFERENCE_FILE).exists():
-        raise InputError(f"{out} has finished pretraining")
-    with reading(out):
-        config = PretrainConfig(**json.loads((out / CONFIG_FILE).read_bytes()))
-    ranks = Ranks(device)
-    Pretraining(config, out, *load_mnist(data, ranks), ranks).run(tracker)
+def resume_pretraining(out: Path, data: Path | None, device: str, tracker: str | None) -> None:
+    """`data` says where the same images are now."""
+    plan, ranks = Plan.load(out), Ranks(device)
+    with ExitStack() as held:
+        if ranks.writes:
+            held.callback(lock_folder(out).release)
+        if (out / "classifiers" / REFERENCE_FILE).exists():
+            raise InputError(f"{out} has finished pretraining")
+        if plan.processes not in (None, ranks.count):
+            raise InputError(f"{out} trained in {plan.processes} processes, and cannot go on in {ranks.count}")
+        if not (plan.checksum or data):
+            raise InputError(
+                f"{out} does not record its data: pass --data, which for MNIST is {data_folder() / 'mnist'}"
+            )
+        splits = load_mnist(data or plan.data, ranks)
+        if plan.checksum not in (None, checksum(splits)):
+            raise InputError(f"{data or plan.data} does not hold the images that {out} began with")
+        Pretraining(plan.config, out, *splits, ranks).run(tracker)
+
+
+def checksum(splits: tuple[Digits, Digits]) -> str:
+    return hashlib.sha256(b"".join(column.numpy().tobytes() for split in splits for column in split)).hexdigest()
 
 
 def load_mnist(folder: Path | None, ranks: Ranks) -> tuple[Digits, Digits]:
@@ -96,19 +132,25 @@ class Pretraining:
         path = self.out / "training" / f"{name}.safetensors"
         if path.exists():
             with reading(path):
-                learner.load_state(load(path.read_bytes()))
+                learner.load_state(load_learner_state(path))
         loop = train(learner, loss, self.train, steps, self.config)
-        for value in (bar := tqdm(loop, name, steps, initial=learner.updates, disable=not self.ranks.writes)):
-            if learner.updates % 10 == 0:
-                learner.check()
-                bar.set_postfix(loss=f"{value:.4f}", refresh=False)
-                log({f"loss/{name}": value.item()}, learner.updates)
-            if self.ranks.writes and (learner.updates % self.config.save_every == 0 or learner.updates == steps):
-                learner.check()
-                path.parent.mkdir(exist_ok=True)
-                save_tensors(learner.state(), path)
-                if name == "unet":
-                    self.draw_sheet(learner.average, learner.updates)
+        with stopping_on_signal() as signalled:
+            for value in (bar := tqdm(loop, name, steps, initial=learner.updates, disable=not self.ranks.writes)):
+                if learner.updates % 10 == 0:
+                    learner.check()
+                    bar.set_postfix(loss=f"{value:.4f}", refresh=False)
+                    log({f"loss/{name}": value.item()}, learner.updates)
+                stop = self.ranks.agree(signalled())
+                if self.ranks.writes and (
+                    stop or learner.updates % self.config.save_every == 0 or learner.updates == steps
+                ):
+                    learner.check()
+                    path.parent.mkdir(exist_ok=True)
+                    save_tensors(learner.state(), path)
+                    if name == "unet":
+                        self.draw_sheet(learner.average, learner.updates)
+                if stop:
+                    raise KeyboardInterrupt
         return learner.average
 
     def draw_sheet(self, unet: DigitUNet, step: int) -> None:

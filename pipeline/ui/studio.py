@@ -17,7 +17,7 @@ from pipeline.runs.queue import seconds_left
 from pipeline.runs.run import ACTIVE, RESUMABLE, Run
 from pipeline.settings import FinetuneConfig, format_digits
 from pipeline.sheets import sheet
-from pipeline.training.finetune import STATE_FILE
+from pipeline.training.saves import STATE_FILE
 from pipeline.training.verdict import Side, Verdict, verdict_settings
 from pipeline.ui.curves import MAX_POINTS, metric_charts, reward_chart
 from pipeline.ui.visitors import LIMITS, Visitor

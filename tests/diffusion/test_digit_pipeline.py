@@ -119,3 +119,10 @@ def test_a_cut_or_missing_file_is_named(pipe, tmp_path, file):
     (tmp_path / file).unlink()
     with pytest.raises(LegibleError, match=f"has no {file}"):
         DigitPipeline.from_pretrained(tmp_path)
+
+
+def test_one_nan_in_a_checkpoint_is_named(pipe, tmp_path):
+    pipe.unet.to_dense.weight.data[3, 3] = torch.nan
+    pipe.save_pretrained(tmp_path)
+    with pytest.raises(LegibleError, match=r"to_dense\.weight holds NaN"):
+        DigitPipeline.from_pretrained(tmp_path)

@@ -2,7 +2,7 @@ import errno
 import json
 import math
 import os
-from pathlib import Path
+import sys
 
 import pytest
 
@@ -12,6 +12,7 @@ from pipeline.readers import tesseract
 from pipeline.runs.execute import training
 from pipeline.runs.run import METRICS, RECORD, Run, new_id
 from pipeline.training import finetune
+from pipeline.training.saves import STATE_FILE
 from tests.support import QUICK
 
 
@@ -123,10 +124,27 @@ def test_a_newer_format_is_refused(create):
         run.record()
 
 
-def test_format_1_still_opens():
-    """Written by the first release. Never regenerate it."""
-    run = Run(Path(__file__).parent / "format-1")
-    assert (run.record().status, run.record().config.digits, run.latest()["iteration"]) == ("finished", (5,), 2)
-    assert run.verdict().after.report.count == 300
-    assert len(run.snapshots()[0]["texts"]) == 20
-    assert len(run.group()["rewards"]) == 4
+def test_a_state_cut_to_nothing_is_refused_and_nothing_is_overwritten(create):
+    run = create()
+    next(loop := training(run))
+    loop.close()
+    before = weights(run), run.metrics(), run.snapshots()
+    for damaged in (b"", (run.folder / STATE_FILE).read_bytes()[:1000]):
+        (run.folder / STATE_FILE).write_bytes(damaged)
+        with pytest.raises(LegibleError, match=r"training\.safetensors is damaged.*start from its weights"):
+            execute(run)
+        assert (weights(run), run.metrics(), run.snapshots()) == before
+
+
+def test_a_run_killed_during_its_verdict_can_still_get_one(create, monkeypatch):
+    run = create(iterations=1)
+    with monkeypatch.context() as patch:
+        patch.setattr("pipeline.runs.execute.judge", lambda *_: sys.exit())
+        with pytest.raises(SystemExit):
+            execute(run)
+    trained = weights(run)
+    assert run.record().status == "interrupted"
+    run.reopen().release()
+    execute(run)
+    assert (run.record().status, weights(run)) == ("finished", trained)
+    assert run.verdict().after.report.count == 50

@@ -32,3 +32,13 @@ def test_a_run_elsewhere_is_forgotten_but_never_deleted(pipe, tmp_path):
     shelf.point_to(run)
     shutil.rmtree(run.folder)
     assert shelf.runs() == {}
+
+
+def test_a_copy_of_a_run_is_listed_beside_the_original(pipe, tmp_path):
+    original, copy, shelf = Run(tmp_path / "original"), Run(tmp_path / "copy"), local_shelf()
+    original.create(id := new_id(), pipe, FinetuneConfig(), "base").release()
+    shelf.point_to(original)
+    shutil.copytree(original.folder, copy.folder)
+    for run in (copy, original, copy):
+        shelf.point_to(run)
+    assert shelf.runs() == {id: original, copy.stored().id: copy}

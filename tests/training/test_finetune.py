@@ -58,6 +58,21 @@ def test_stopping_between_updates_and_resuming_changes_nothing(pipe, tmp_path):
         assert_same_weights(DigitPipeline.from_pretrained("base"), pipe)
 
 
+def test_the_folder_holds_all_that_resuming_needs(pipe, tmp_path):
+    for _ in finetune(pipe, SMALL.replace(iterations=2), reward=ink, out=tmp_path / "run"):
+        break
+    with pytest.raises(LegibleError, match=r"used the reward .*ink; pass it again"):
+        finetune(pipe, out=tmp_path / "run", resume=True)
+    with pytest.raises(LegibleError, match="has seed 0, and cannot go on with 1"):
+        finetune(pipe, SMALL.replace(seed=1), reward=ink, out=tmp_path / "run", resume=True)
+    loop = finetune(pipe, reward=ink, out=tmp_path / "run", resume=True)  # with the changed pipe, and no config
+    with pytest.raises(LegibleError, match="still going"):
+        finetune(pipe, reward=ink, out=tmp_path / "run", resume=True)
+    assert [progress.iteration for progress in loop] == [2]
+    list(finetune(unbroken := DigitPipeline.from_pretrained("base"), SMALL.replace(iterations=2), reward=ink))
+    assert_same_weights(pipe, unbroken)
+
+
 def test_breaking_out_of_the_loop_saves(pipe, tmp_path):
     for _ in finetune(pipe, SMALL, reward=ink, out=tmp_path / "run"):
         break

@@ -1,6 +1,8 @@
 import gzip
 import hashlib
 import json
+import shutil
+import signal
 import struct
 
 import pytest
@@ -10,6 +12,7 @@ from safetensors.torch import load_file
 from pipeline import DigitPipeline, LegibleError
 from pipeline.cli import main
 from pipeline.diffusion.checkpoint import WEIGHTS
+from pipeline.files import lock_folder
 from pipeline.training import data, losses, pretrain
 
 TINY = ["--steps", "12", "--classifier-steps", "2", "--batch-size", "16", "--save-every", "6"]
@@ -35,14 +38,17 @@ def test_pretraining_learns_resumes_exactly_and_makes_all_that_evaluation_needs(
     whole, broken = tmp_path / "whole", tmp_path / "broken"
     main(["pretrain", "--data", str(mnist), "--out", str(whole), *TINY])
     with monkeypatch.context() as patch:
-
-        def interrupt(*_):
-            raise KeyboardInterrupt
-
-        patch.setattr(pretrain.Pretraining, "draw_sheet", interrupt)
+        patch.setattr(pretrain.Pretraining, "draw_sheet", lambda *_: signal.raise_signal(signal.SIGTERM))
         with pytest.raises(SystemExit, match="130"):
             main(["pretrain", "--data", str(mnist), "--out", str(broken), *TINY])
-    main(["pretrain", "--data", str(mnist), "--resume", str(broken)])
+    assert load_file(broken / "training/unet.safetensors")["step"] == 7, "it saved where it stopped"
+    with lock_folder(broken), pytest.raises(SystemExit, match="still going"):
+        main(["pretrain", "--resume", str(broken)])
+    other = shutil.copytree(mnist, tmp_path / "other")
+    shutil.copy(other / "t10k-images-idx3-ubyte.gz", other / "train-images-idx3-ubyte.gz")
+    with pytest.raises(SystemExit, match="does not hold the images"):
+        main(["pretrain", "--data", str(other), "--resume", str(broken)])
+    main(["pretrain", "--resume", str(broken)])
     torch.testing.assert_close(load_file(whole / WEIGHTS), load_file(broken / WEIGHTS), rtol=0, atol=0)
     assert len(list((whole / "sheets").iterdir())) == 2
 

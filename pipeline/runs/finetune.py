@@ -1,0 +1,79 @@
+"""`finetune`, as Python programs call it."""
+
+import os
+from collections.abc import Callable, Generator
+from contextlib import ExitStack
+from pathlib import Path
+
+import torch
+
+from pipeline.diffusion.digit_pipeline import DigitPipeline
+from pipeline.runs.execute import recording_failure, resumed_trainer, train
+from pipeline.runs.migration import adopt_bare_folder
+from pipeline.runs.run import Run, new_id
+from pipeline.settings import FinetuneConfig
+from pipeline.training.finetune import Progress, Trainer
+from pipeline.training.objective import Objective, Task
+from pipeline.training.ranks import Ranks
+from pipeline.training.scoring import Reward
+
+
+def finetune(
+    pipe: DigitPipeline,
+    config: FinetuneConfig | None = None,
+    *,
+    reward: Reward | None = None,
+    objective: Callable[[Task], Objective] | None = None,
+    out: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+    should_stop: Callable[[], bool] = lambda: False,
+    device: str | torch.device = "auto",
+) -> Generator[Progress, None, None]:
+    """Train `pipe` as the result is iterated, yielding after each iteration.
+
+    However the loop ends, `pipe` and `out` hold the last whole iteration.
+
+    Args:
+        reward: Takes the place of the built-in rewards, except those that `config` sets explicitly.
+        objective: Takes the place of the recipe's.
+        out: A new folder, kept up to date as a run.
+        resume: Go on with the run in `out`, which holds its starting model and its settings. A `config`
+            may change only its length. Pass the same `reward` and `objective` again.
+        should_stop: Asked between updates.
+        device: Where to train. `pipe` is left there.
+    """
+    ranks, run = Ranks(device), None if out is None else Run(Path(out).expanduser())
+    given = {"reward": reward, "objective": objective}
+    plugins = {role: name_of(code) for role, code in given.items() if code is not None}
+    if not (run and resume):
+        config = config or FinetuneConfig()
+    if config and reward is not None:
+        config = config.with_own_reward()
+    with ExitStack() as held:
+        if run and resume:
+            with ranks.accelerator.main_process_first():
+                if ranks.writes:
+                    adopt_bare_folder(run, pipe, config, plugins, ranks.count)
+                    held.callback(run.reopen(ranks.count, plugins, config).release)
+            trainer = resumed_trainer(run, ranks, reward, objective)
+        else:
+            assert config is not None
+            trainer = Trainer(pipe, config, reward, objective, ranks)
+            if run and ranks.writes:
+                held.callback(run.create(new_id(), pipe, config, "Python", "", plugins, ranks.count).release)
+        pipe.register_modules(**trainer.result.components)
+        if run and ranks.writes:
+            return recorded(run, trainer, should_stop, held.pop_all())
+        return trainer.run(None, should_stop)
+
+
+def recorded(
+    run: Run, trainer: Trainer, should_stop: Callable[[], bool], held: ExitStack
+) -> Generator[Progress, None, None]:
+    with held, recording_failure(run):
+        yield from train(run, trainer, lambda: should_stop() or run.stop_requested())
+
+
+def name_of(code: object) -> str:
+    """As the command line would name it."""
+    return f"{getattr(code, '__module__', '')}.py:{getattr(code, '__name__', type(code).__name__)}"
