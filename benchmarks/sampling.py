@@ -58,5 +58,6 @@ def measure(home: Path) -> Rows:
         )
         yield row("`/sample` by a plain POST", median_seconds(lambda i: app.sample(guidance=2.02 + i / 7), 15))
 
-    one_engine = tesseract.Reader(1)
-    yield "Tesseract on one core, an image", ms(median_seconds(lambda _: one_engine.read(digits), 3) / len(digits)), ""
+    one_engine, pages = tesseract.Reader(1), tesseract.as_pages(digits)
+    seconds = median_seconds(lambda _: one_engine.read(pages, tesseract.DIGITS), 3)
+    yield "Tesseract on one core, an image", ms(seconds / len(pages)), ""

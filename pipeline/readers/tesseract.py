@@ -2,46 +2,29 @@
 
 import math
 import os
-import queue
-import shlex
-import shutil
-import subprocess
-import tempfile
 import threading
-import weakref
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from functools import cache
-from pathlib import Path
-from typing import IO, Any
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
-import pytesseract
 import torch
-from PIL import Image
 from torch import Tensor
 
-from pipeline.errors import InputError, OcrError
-from pipeline.processes import DETACHED, core_count
+from pipeline.errors import InputError
+from pipeline.processes import core_count
+from pipeline.readers.engine import BATCH, LAYOUT, Engine, Word
+from pipeline.readers.installation import INSTALL_HELP as INSTALL_HELP
+from pipeline.readers.installation import Installation, executable
+from pipeline.readers.installation import data_file as data_file
+from pipeline.readers.installation import version as version
 
-CONFIG = "--psm 10 -c tessedit_char_whitelist=0123456789"
+DIGITS = "0123456789"
+CONFIG = f"{' '.join(LAYOUT)} -c tessedit_char_whitelist={DIGITS}"  # for the pytesseract call that we equal
 INK = 128
-BATCH = 64  # this many file names fit any pipe, so that writing to a hung engine cannot block
-PAGE_FILES = [f"{i}.pgm" for i in range(BATCH)]
-TIMEOUT = 20.0
-INSTALL_HELP = (
-    "Tesseract is not installed, so nothing can be read. Install it with `apt-get install tesseract-ocr`, "
-    "`brew install tesseract` or `winget install UB-Mannheim.TesseractOCR`, and put it on your PATH."
-)
-
-
-def executable() -> str | None:
-    return shutil.which(pytesseract.pytesseract.tesseract_cmd)
-
-
-def version() -> str | None:
-    return str(pytesseract.get_tesseract_version(cached=True)) if executable() else None
+ALPHABETS_KEPT = 2  # so that taking turns between two starts no process
+MAX_ALPHABET = 1000  # characters, which always fit a line of Tesseract's settings
 
 
 def as_pages(images: Any) -> np.ndarray:
@@ -52,113 +35,43 @@ def as_pages(images: Any) -> np.ndarray:
     return np.where(images > INK, 0, 255).astype(np.uint8)
 
 
-class Engine:
-    """One process. It is fed the names of image files and answers in TSV."""
-
-    def __init__(self) -> None:
-        program = executable()
-        if program is None:
-            raise OcrError(INSTALL_HELP)
-        self.folder = Path(tempfile.mkdtemp(prefix="legible-ocr-"))
-        for name in (*PAGE_FILES, "blank.pgm"):
-            (self.folder / name).write_bytes(b"P5 1 1 255\n\xff")
-        self.log = self.folder / "log"
-        with self.log.open("ab") as log:
-            self.process = start(program, self.folder, log)
-        self.close = weakref.finalize(self, shut_down, self.process, self.folder, os.getpid())
-        self.rows: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        threading.Thread(target=forward, args=(self.process.stdout, self.rows), daemon=True).start()
-        self.pages_sent = 0
-
-    def read(self, pages: np.ndarray) -> list[str]:
-        # Nothing marks the end of a page's rows but the start of the next, so a blank one follows.
-        names = [*PAGE_FILES[: len(pages)], "blank.pgm"]
-        first, self.pages_sent = self.pages_sent + 1, self.pages_sent + len(names)
-        for name, page in zip(PAGE_FILES, pages, strict=False):
-            with (self.folder / name).open("r+b") as file:  # truncating would cost ten times as much
-                file.write(b"P5 28 28 255\n" + page.tobytes())
-        with suppress(OSError):  # a dead engine is reported below, with its last words
-            os.write(self.process.stdin.fileno(), "".join(f"{name}\n" for name in names).encode())  # type: ignore[union-attr]
-        words: list[list[str]] = [[] for _ in pages]
-        while True:
-            level, page_number, *_, text = self.next_row()
-            if page_number == str(self.pages_sent):
-                self.log.write_bytes(b"")  # it gains a line for every page
-                return [" ".join(found).strip() for found in words]
-            if level == "5" and int(page_number) >= first:
-                words[int(page_number) - first].append(text)
-
-    def next_row(self) -> list[str]:
-        try:
-            row = self.rows.get(timeout=TIMEOUT).decode().rstrip("\r\n").split("\t")
-        except queue.Empty:
-            raise OcrError(f"Tesseract gave no answer for {TIMEOUT:g} s") from None
-        if len(row) != 12:
-            said = [line for line in self.log.read_text(errors="replace").splitlines() if not line.startswith("Page ")]
-            raise OcrError(f"Tesseract stopped unexpectedly. {' '.join(said)[-200:]}".strip())
-        return row
-
-
-def start(program: str, folder: Path, log: IO[bytes]) -> subprocess.Popen[bytes]:
-    return subprocess.Popen(
-        [os.path.abspath(program), "stdin", "stdout", *shlex.split(CONFIG), "-c", "stream_filelist=1", "tsv"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=log,
-        cwd=folder,
-        # Set for the engine alone: in our own environment it would make torch single-threaded.
-        env={**os.environ, "OMP_THREAD_LIMIT": "1"},
-        **DETACHED,
-    )
-
-
-def forward(output: IO[bytes], rows: queue.SimpleQueue[bytes]) -> None:
-    """A pipe cannot be read with a time-out on every system; a queue can."""
-    with output:
-        for row in output:
-            rows.put(row)
-    rows.put(b"")
-
-
-def shut_down(process: subprocess.Popen[bytes], folder: Path, owner: int) -> None:
-    if os.getpid() != owner:
-        return
-    process.kill()
-    process.wait()
-    process.stdin.close()  # type: ignore[union-attr]
-    shutil.rmtree(folder, ignore_errors=True)
-
-
 class Reader:
     """An engine for each core, started when first needed and replaced after a failure."""
 
     def __init__(self, engines: int) -> None:
         self.engines = engines
         self.threads = ThreadPoolExecutor(engines, thread_name_prefix="tesseract")
-        self.idle: queue.SimpleQueue[Engine] = queue.SimpleQueue()
+        self.idle: list[Engine] = []  # the longest unused first
+        self.lock = threading.Lock()
 
-    def read(self, images: Any) -> list[str]:
-        pages = as_pages(images)
+    def read(self, pages: np.ndarray, alphabet: str) -> list[list[Word]]:
         size = min(BATCH, max(4, math.ceil(len(pages) / self.engines)))
         batches = [pages[i : i + size] for i in range(0, len(pages), size)]
-        return [label for labels in self.threads.map(self.read_batch, batches) for label in labels]
+        return [words for batch in self.threads.map(partial(self.read_batch, alphabet), batches) for words in batch]
 
-    def read_batch(self, pages: np.ndarray) -> list[str]:
-        engine = self.take_engine()
+    def read_batch(self, alphabet: str, pages: np.ndarray) -> list[list[Word]]:
+        engine = self.take_engine(Installation.current(), alphabet)
         try:
-            labels = engine.read(pages)
+            words = engine.read(pages)
         except BaseException:
             engine.close()
             raise
-        self.idle.put(engine)
-        return labels
+        with self.lock:
+            self.idle.append(engine)
+            if len(self.idle) > ALPHABETS_KEPT * self.engines:
+                self.idle.pop(0).close()
+        return words
 
-    def take_engine(self) -> Engine:
-        with suppress(queue.Empty):
-            while (engine := self.idle.get_nowait()).process.poll() is not None:
+    def take_engine(self, installation: Installation, alphabet: str) -> Engine:
+        with self.lock:
+            for engine in [
+                idle for idle in self.idle if (idle.installation, idle.alphabet) == (installation, alphabet)
+            ]:
+                self.idle.remove(engine)
+                if engine.usable:
+                    return engine
                 engine.close()
-            return engine
-        return Engine()
+        return Engine(installation, alphabet)
 
 
 @cache
@@ -167,9 +80,24 @@ def reader_of(process: int) -> Reader:
     return Reader(min(core_count(), 16))
 
 
+def text_of(words: list[Word]) -> str:
+    return " ".join(word.text for word in words).strip()
+
+
+def read_pages(pages: np.ndarray, alphabet: str) -> list[str]:
+    """Tesseract's text, in the characters of `alphabet`, for each uint8 page (N, H, W), black on white."""
+    pages = np.asarray(pages)
+    if pages.dtype != np.uint8 or pages.ndim != 3 or 0 in pages.shape[1:]:
+        raise InputError(f"Pages must be uint8 of shape (N, H, W), not {pages.dtype} of shape {pages.shape}")
+    # To Tesseract, no alphabet means every character.
+    if not (alphabet.strip() and alphabet.isprintable() and len(alphabet) <= MAX_ALPHABET):
+        raise InputError(f"An alphabet must be 1 to {MAX_ALPHABET} printable characters, not {alphabet!r:.40}")
+    return [text_of(words) for words in reader_of(os.getpid()).read(pages, alphabet)]
+
+
 def read_digits(images: Any) -> list[str]:
     """Tesseract's text for each uint8 image (N, 28, 28), white on black; "" where it reads nothing."""
-    return reader_of(os.getpid()).read(images)
+    return read_pages(as_pages(images), DIGITS)
 
 
 def read_if_installed(images: Any) -> list[str] | list[None]:
@@ -184,10 +112,5 @@ def hits(texts: Sequence[str | None], labels: Tensor) -> Tensor:
 
 def details(image: Any) -> tuple[str, float | None]:
     """One image's text, and Tesseract's confidence from 0 to 100 if it read any."""
-    page = Image.fromarray(as_pages(image[None])[0])
-    try:
-        table = pytesseract.image_to_data(page, config=CONFIG, timeout=TIMEOUT)
-    except (RuntimeError, OSError) as error:
-        raise OcrError(f"Tesseract failed: {error}") from error
-    words = [row for line in table.splitlines() if (row := line.split("\t"))[0] == "5" and row[-1].strip()]
-    return " ".join(row[-1] for row in words).strip(), min((float(row[-2]) for row in words), default=None)
+    (words,) = reader_of(os.getpid()).read(as_pages(image[None]), DIGITS)
+    return text_of(words), min((word.confidence for word in words), default=None)

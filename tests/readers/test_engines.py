@@ -1,0 +1,89 @@
+"""The processes and folders behind the labels."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+
+import numpy as np
+import psutil
+import pytest
+
+from pipeline.readers import tesseract
+from tests.support import wait_until
+
+PAGES = np.full((1, 9, 9), 255, np.uint8)
+# It reads, then forks a child that outlives it, as a reward's pool of workers would.
+OWNER = """
+import os, sys
+import numpy as np
+from pipeline.readers.engine import Engine, Installation
+
+engine = Engine(Installation.current(), "0")
+engine.read(np.full((1, 9, 9), 255, np.uint8))
+if os.fork():
+    print(engine.process.pid, flush=True)
+sys.stdin.read()
+"""
+
+
+@pytest.fixture
+def temporary(tmp_path, monkeypatch):
+    (folder := tmp_path / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    monkeypatch.setenv("TMPDIR", str(folder))
+    return folder
+
+
+def has_ended(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+def start_and_close():
+    tesseract.Engine(tesseract.Installation.current(), "0").close()
+
+
+def test_a_killed_owner_leaves_no_process_and_the_next_start_sweeps_its_folder(temporary):
+    with subprocess.Popen([sys.executable, "-c", OWNER], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as owner:
+        engine, files = int(owner.stdout.readline()), set(temporary.rglob("*"))
+        start_and_close()
+        assert set(temporary.rglob("*")) == files != set(), "a live owner's folder is left alone"
+        owner.kill()
+        wait_until(lambda: has_ended(engine), patience=20)
+        owner.communicate()
+    start_and_close()
+    assert not list(temporary.iterdir())
+
+
+def test_changing_alphabets_keeps_few_processes_and_reuses_the_latest(temporary):
+    reader, started = tesseract.Reader(1), {}
+    for alphabet in "abcd":
+        reader.read(PAGES, alphabet)
+        started[alphabet] = reader.idle[-1]
+    reader.read(PAGES, "c")
+    assert reader.idle == [started["d"], started["c"]]
+    assert [alphabet for alphabet, engine in started.items() if not has_ended(engine.process.pid)] == ["c", "d"]
+    assert len(list(temporary.glob("*/"))) == 2
+
+
+@pytest.mark.parametrize("mishap", [lambda e: (e.process.kill(), e.process.wait()), lambda e: shutil.rmtree(e.folder)])
+def test_an_engine_that_was_lost_while_idle_is_replaced(mishap):
+    reader = tesseract.Reader(1)
+    words = reader.read(PAGES, "0")
+    mishap(reader.idle[0])
+    assert reader.read(PAGES, "0") == words
+
+
+def test_one_call_for_each_batch_leaks_nothing(temporary, install_buffering):
+    install_buffering()
+    engine, pids = tesseract.Engine(tesseract.Installation.current(), "0"), []
+    for _ in range(3):
+        pids.append(engine.process.pid)
+        engine.read(PAGES)
+    engine.close()
+    assert not any(map(psutil.pid_exists, [*pids, engine.process.pid]))
+    assert not os.listdir(temporary)
