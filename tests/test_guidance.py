@@ -5,8 +5,11 @@ import torch
 
 from pipeline import SampleSettings
 from pipeline.diffusion.edm import Denoiser
-from pipeline.diffusion.noisy_classifier import class_score
+from pipeline.diffusion.layers import ResidualBlock
+from pipeline.diffusion.noisy_classifier import NoisyClassifier, load_noisy_classifier
+from pipeline.diffusion.tape import Tape
 from pipeline.guidance import METHODS, Guide
+from pipeline.locations import classifiers_folder
 from pipeline.options import NULL_LABEL, Options
 from pipeline.readers.classifier import shipped_classifier
 
@@ -17,6 +20,11 @@ SIGMA = torch.tensor(2.0)
 
 def guided(pipe, sigma=SIGMA, **settings):
     return Guide(Denoiser(pipe.unet), LABELS, Options(**settings))(X, sigma)
+
+
+def autograd_score(logits, x, sigma, labels):
+    probe = x.clone().requires_grad_()
+    return torch.autograd.grad(logits(probe, sigma).log_softmax(1).gather(1, labels[:, None]).sum(), probe)[0]
 
 
 @pytest.mark.parametrize("w", [0, 1e-6, 1, 1 + 1e-6, 3.5])
@@ -55,10 +63,30 @@ def test_classifier_guidance_with_an_exact_classifier_equals_classifier_free(w):
         return torch.where(labels[:, None] == NULL_LABEL, unconditional, points[labels % 10]).view_as(x)
 
     by_gradient, by_difference = (
-        Guide(denoiser, LABELS, Options(method=method, guidance=w), partial(class_score, logits))(X, SIGMA)
+        Guide(denoiser, LABELS, Options(method=method, guidance=w), partial(autograd_score, logits))(X, SIGMA)
         for method in ("classifier", "classifier-free")
     )
     assert torch.allclose(by_gradient, by_difference, atol=1e-4)
+
+
+@pytest.mark.parametrize("sigma", [SIGMA, torch.tensor([0.1, 1, 20])], ids=["one", "each"])
+def test_the_classifiers_score_is_autograds_even_in_inference_mode(sigma):
+    expected = autograd_score(NoisyClassifier.from_pretrained(classifiers_folder() / "noisy"), X, sigma, LABELS)
+    with torch.inference_mode():
+        classifier = load_noisy_classifier.__wrapped__(classifiers_folder() / "noisy", X.device)
+        score = classifier.score(X, sigma, LABELS)
+    assert expected.abs().max() > 0.01
+    torch.testing.assert_close(score, expected)
+
+
+def test_the_tape_suits_any_size_channels_and_classes():
+    torch.manual_seed(0)
+    x, embedding, tape = torch.randn(2, 3, 11, 8, requires_grad=True), torch.randn(2, 4), Tape()
+    stem, block, head = torch.nn.Conv2d(3, 5, 4, stride=2, padding=1), ResidualBlock(5, 4), torch.nn.Linear(100, 26)
+    torch.nn.init.normal_(block.second.weight)
+    output = tape.log_softmax(tape.layer(head, tape.flatten(tape.block(block, tape.layer(stem, x), embedding))))
+    direction = torch.randn_like(output)
+    torch.testing.assert_close(tape.backward(direction), torch.autograd.grad(output, x, direction)[0])
 
 
 @pytest.mark.parametrize("method", METHODS)

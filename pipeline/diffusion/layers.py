@@ -32,7 +32,12 @@ class ResidualBlock(nn.Module):
         nn.init.zeros_(self.second.weight)
 
     def forward(self, x: Tensor, embedding: Tensor) -> Tensor:
+        hidden, _ = self.modulated(x, embedding)
+        return self.second(F.silu(hidden, inplace=True)).add_(x)
+
+    def modulated(self, x: Tensor, embedding: Tensor) -> tuple[Tensor, Tensor]:
+        """The first layer's output after FiLM, and the gain that FiLM gave it."""
         film = self.film(embedding)
         scale, shift = (film if x.ndim == 2 else film[:, :, None, None]).chunk(2, 1)
-        h = torch.addcmul(shift, self.first(F.silu(x)), 1 + scale)
-        return self.second(F.silu(h, inplace=True)).add_(x)
+        gain = 1 + scale
+        return torch.addcmul(shift, self.first(F.silu(x)), gain), gain

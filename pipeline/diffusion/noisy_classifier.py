@@ -1,6 +1,5 @@
 """p(c | x, σ), for classifier guidance."""
 
-from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
@@ -8,10 +7,10 @@ import torch
 from diffusers.configuration_utils import ConfigMixin, register_to_config
 from diffusers.models.modeling_utils import ModelMixin
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from pipeline.diffusion.edm import Preconditioning
 from pipeline.diffusion.layers import NoiseEmbedding, ResidualBlock
+from pipeline.diffusion.tape import Tape
 from pipeline.locations import classifiers_folder
 from pipeline.weights import load_frozen
 
@@ -32,11 +31,22 @@ class NoisyClassifier(ModelMixin, ConfigMixin):
 
     def forward(self, x: Tensor, sigma: Tensor) -> Tensor:
         """Logits, (N, 10)."""
+        return self.logits(x, sigma, Tape())
+
+    def logits(self, x: Tensor, sigma: Tensor, tape: Tape) -> Tensor:
         c = Preconditioning.at(sigma)
         embedding = self.embed(c.c_noise)
-        h = self.to_7(F.silu(self.stem((c.c_in * x).to(memory_format=torch.channels_last))))
-        h = self.to_dense(F.silu(self.block_7(h, embedding)).flatten(1))
-        return self.head(F.silu(self.dense(h, embedding)))
+        h = tape.scale(x, c.c_in).to(memory_format=torch.channels_last)
+        h = tape.layer(self.to_7, tape.silu(tape.layer(self.stem, h)))
+        h = tape.layer(self.to_dense, tape.flatten(tape.silu(tape.block(self.block_7, h, embedding))))
+        return tape.layer(self.head, tape.silu(tape.block(self.dense, h, embedding)))
+
+    @torch.no_grad()
+    def score(self, x: Tensor, sigma: Tensor, labels: Tensor) -> Tensor:
+        """∇ₓ log p(c | x, σ)."""
+        tape = Tape()
+        log_p = tape.log_softmax(self.logits(x, sigma, tape))
+        return tape.backward(torch.zeros_like(log_p).scatter_(1, labels[:, None], 1))
 
 
 @cache
@@ -44,15 +54,5 @@ def load_noisy_classifier(folder: Path, device: torch.device) -> NoisyClassifier
     return load_frozen(NoisyClassifier, folder).to(device)
 
 
-def class_score(logits: Callable[[Tensor, Tensor], Tensor], x: Tensor, sigma: Tensor, labels: Tensor) -> Tensor:
-    """∇ₓ log p(c | x, σ)."""
-    with torch.inference_mode(False), torch.enable_grad():
-        probe = x.detach().clone().requires_grad_()
-        log_p = logits(probe, sigma.clone()).log_softmax(1).gather(1, labels[:, None].clone())
-        return torch.autograd.grad(log_p.sum(), probe)[0]
-
-
 def shipped_score(x: Tensor, sigma: Tensor, labels: Tensor) -> Tensor:
-    with torch.inference_mode(False):  # weights loaded in inference mode could never be differentiated through
-        classifier = load_noisy_classifier(classifiers_folder() / "noisy", x.device)
-    return class_score(classifier, x, sigma, labels)
+    return load_noisy_classifier(classifiers_folder() / "noisy", x.device).score(x, sigma, labels)
