@@ -9,14 +9,18 @@ from pipeline.errors import InputError
 
 def choose_device(name: str | torch.device = "auto") -> torch.device:
     """`auto` is CUDA if there is any, and otherwise the CPU."""
-    present = {"cpu": True, "cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
-    kind = str(name).partition(":")[0]
-    if kind == "auto":
-        return torch.device("cuda" if present["cuda"] else "cpu")
-    if not present.get(kind):
-        choices = ", ".join(["auto", *(kind for kind, found in present.items() if found)])
-        raise InputError(f"There is no {name} device here; choose from {choices}")
+    if str(name) == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    if str(name) not in ("cpu", "cpu:0") and str(name) not in (present := accelerators()):
+        raise InputError(f"There is no {name} device here; choose from {', '.join(['auto', 'cpu', *present])}")
     return torch.device(name)
+
+
+def accelerators() -> list[str]:
+    """Such as cuda, cuda:0 and cuda:1."""
+    if (found := torch.accelerator.current_accelerator(check_available=True)) is None:
+        return []
+    return [found.type, *(f"{found.type}:{i}" for i in range(torch.accelerator.device_count()))]
 
 
 def on_zerogpu() -> bool:

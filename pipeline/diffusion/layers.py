@@ -13,7 +13,8 @@ class NoiseEmbedding(nn.Module):
         self.linear = nn.Linear(16, width)
 
     def forward(self, c_noise: Tensor) -> Tensor:
-        angles = c_noise[:, None] * torch.logspace(0, 4, 8, base=2, device=c_noise.device)
+        frequencies = torch.logspace(0, 4, 8, base=2, device="cpu")  # MPS has no kernel for it
+        angles = c_noise[:, None] * frequencies.to(c_noise.device)
         return self.linear(torch.cat([angles.sin(), angles.cos()], 1).to(self.linear.weight.dtype))
 
 

@@ -1,0 +1,182 @@
+"""Everything that can run on a device, run on the stand-in. test_accelerator.py starts this, and reads its notes."""
+
+import json
+import multiprocessing
+import struct
+import traceback
+from dataclasses import asdict
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+import torch
+
+from pipeline import DigitPipeline, FinetuneConfig, SampleSettings, cli, evaluate, finetune
+from pipeline.diffusion.core import OUTPUTS
+from pipeline.diffusion.schedulers import SAMPLERS
+from pipeline.evaluation import sample_and_read
+from pipeline.guidance import METHODS
+from pipeline.locations import CHECKPOINTS
+from pipeline.recipes import RECIPES
+from pipeline.training import anchors, variety
+from pipeline.training.learner import Learner
+from pipeline.training.published import original
+from pipeline.ui import inspector
+from pipeline.ui.models import Model
+from tests import accelerator
+from tests.accelerator import NAME
+from tests.support import QUICK_FLAGS
+
+FEW = SampleSettings(digits="35", count=2, steps=4)
+SHORT = {"digits": "5", "iterations": 2, "groups": 2, "group_size": 2, "steps": 4}
+
+
+def base(device="cpu"):
+    return DigitPipeline.from_pretrained("base").to(device)
+
+
+def inspect(device, method):
+    model, settings = Model.at("base", CHECKPOINTS / "base", device), FEW.replace(method=method)
+    assert "data:image/png" in inspector.describe(model, settings, sample_and_read(model.pipe(), settings), 0)
+
+
+def train_in_a_fork():
+    """What went wrong there, if anything."""
+    context = multiprocessing.get_context("fork")
+    said = context.SimpleQueue()
+    fork = context.Process(target=lambda: said.put(fault_of(partial(trained, FinetuneConfig(**SHORT), NAME))))
+    fork.start()
+    fork.join()
+    assert fork.exitcode == 0
+    return said.get()
+
+
+def fork_after_serving():
+    """As on ZeroGPU, where the server samples on the CPU and its forks train."""
+    for method in METHODS:
+        inspect("cpu", method)
+    evaluate(base(), FEW.replace(count=4))
+    assert not accelerator.operators, "the server touched the device"
+    assert (fault := train_in_a_fork()) is None, fault
+
+
+def fork_after_a_backward_pass():
+    """Shows that the stand-in has the fault which `fork_after_serving` looks for."""
+    torch.ones((), requires_grad=True).exp().backward()
+    assert "autograd's threading" in train_in_a_fork()
+
+
+def refusals():
+    x, here = torch.ones(3, device=NAME), torch.ones(3)
+    mistakes = {
+        "both": [lambda: x + here, lambda: torch.stack([x[0], here[0]]), lambda: here[x.long()]],
+        "generator": [lambda: torch.randn(3, device=NAME, generator=torch.Generator())],
+        "float64": [x.double, lambda: here.double().to(NAME)],
+        "numpy": [x.numpy],
+    }
+    for cause, calls in mistakes.items():
+        for call in calls:
+            with pytest.raises((RuntimeError, TypeError), match=cause):
+                call()
+
+
+def sample(**settings):
+    here, there = (base(device).sample(FEW.replace(**settings)).int() for device in ("cpu", NAME))
+    assert (here - there).abs().max() <= 1
+
+
+def call():
+    noise = torch.randn(2, 1, 28, 28, generator=torch.Generator().manual_seed(0))
+    for output in OUTPUTS:
+        there = base(NAME)(torch.tensor([3, 5], device=NAME), 2, 3, output_type=output, latents=noise).images
+        here = base()([3, 5], 2, 3, output_type=output, latents=noise).images
+        assert np.allclose(there.cpu() if torch.is_tensor(there) else there, here, atol=1e-3)
+
+
+def trained(config, device, iterations=None, **options):
+    pipe = base()
+    loop = finetune(pipe, config, device=device, **options)
+    rewards = [progress.metrics["reward"] for progress in islice(loop, iterations)]
+    loop.close()
+    assert pipe.device.type == device
+    return torch.nn.utils.parameters_to_vector(pipe.unet.parameters()).cpu(), rewards
+
+
+def train_and_resume(recipe):
+    """Broken off on the device and resumed there, it ends where an unbroken run on the CPU does."""
+    config, start = (
+        FinetuneConfig(recipe=recipe, **SHORT),
+        torch.nn.utils.parameters_to_vector(base().unet.parameters()),
+    )
+    trained(config, NAME, iterations=1, out=recipe)
+    there, rewards = trained(config, NAME, out=recipe, resume=True)
+    here, expected = trained(config, "cpu")
+    assert rewards == pytest.approx(expected[1:], abs=0.01)
+    assert (there - here).norm() <= 0.05 * (here - start).norm()
+
+
+def evaluation():
+    here, there = (asdict(evaluate(base(device), FEW.replace(count=4))) for device in ("cpu", NAME))
+    assert there["distance"] == pytest.approx(here["distance"], rel=0.01)
+
+
+def command(line, made):
+    cli.main([*line.split(), "--device", NAME])
+    assert Path(made).exists()
+
+
+def pretraining():
+    Path("mnist").mkdir(exist_ok=True)
+    images, labels = base().sample(SampleSettings(count=2, steps=3)), torch.arange(20, dtype=torch.uint8) // 2
+    for split in ("train", "t10k"):
+        for name, data in {"images-idx3": images, "labels-idx1": labels}.items():
+            header = struct.pack(f">HBB{data.ndim}I", 0, 8, data.ndim, *data.shape)
+            Path(f"mnist/{split}-{name}-ubyte").write_bytes(header + data.numpy().tobytes())
+    update = Learner.update
+
+    def break_off(learner, *arguments):
+        if learner.updates == 2:
+            raise KeyboardInterrupt
+        update(learner, *arguments)
+
+    with patch.object(Learner, "update", break_off), pytest.raises(SystemExit):
+        command("pretrain --data mnist --out new --steps 3 --save-every 2 --classifier-steps 1 --batch-size 4", "new")
+    command("pretrain --data mnist --resume new", "new/classifiers/judge")
+
+
+STOPS = {
+    "fork after serving": fork_after_serving,  # first, as no backward pass may come before it
+    "fork after a backward pass": fork_after_a_backward_pass,
+    "refusals": refusals,
+    **{f"sampler {sampler}": partial(sample, sampler=sampler) for sampler in SAMPLERS},
+    **{f"method {method}": partial(sample, method=method) for method in METHODS},
+    "call": call,
+    "inspector": partial(inspect, NAME, "classifier"),
+    "evaluation": evaluation,
+    **{f"recipe {recipe}": partial(train_and_resume, recipe) for recipe in RECIPES},
+    "sample command": partial(command, "sample --count 1 --steps 3 --out sheet.png", "sheet.png"),
+    "finetune command": partial(command, f"finetune {QUICK_FLAGS} --iterations 1 --out run", "run"),
+    "pretraining": pretraining,
+}
+
+
+def fault_of(stop):
+    try:
+        stop()
+    except BaseException:
+        return traceback.format_exc()
+    return None
+
+
+if __name__ == "__main__":
+    accelerator.install()
+    original.UPDATES, original.MINIBATCH, anchors.EXAMPLES, variety.FIRST_DRAW = 2, 8, 2, 8  # for speed
+    cli.DEVICES += (NAME,)
+    notes = {}
+    for name, stop in STOPS.items():
+        accelerator.operators.clear()
+        notes[name] = {"fault": fault_of(stop), "operators": sorted(op.name() for op in accelerator.operators)}
+    Path("notes.json").write_text(json.dumps(notes))
