@@ -41,6 +41,7 @@ class DigitClassifier(ModelMixin, ConfigMixin):
 
 
 @cache
+@torch.inference_mode(False)  # or a later fine-tune could not differentiate through it
 def load_classifier(folder: Path) -> DigitClassifier:
     return load_frozen(DigitClassifier, folder)
 

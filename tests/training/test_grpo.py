@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from pipeline import FinetuneConfig
 from pipeline.diffusion.edm import Denoiser
 from pipeline.readers import strokes
+from pipeline.readers.classifier import load_classifier, shipped_classifier
 from pipeline.training.anchors import Anchors
 from pipeline.training.critic import Critic
 from pipeline.training.grpo import GRPO
@@ -36,6 +37,13 @@ def test_the_ratio_is_one_and_the_kl_zero_before_an_update(pipe):
     assert metrics["ratio_change"] < 1e-3
     assert metrics["clip_fraction"] == 0
     assert metrics["kl"] < 1e-6
+
+
+def test_the_reward_classifier_may_first_be_used_in_inference_mode(pipe):
+    load_classifier.cache_clear()
+    with torch.inference_mode():
+        shipped_classifier("reward")
+    assert first_loss(task_for(pipe)).value.isfinite()
 
 
 @torch.no_grad()
