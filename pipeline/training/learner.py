@@ -38,7 +38,7 @@ class Learner(Generic[Model]):
             raise TrainingError(f"The loss diverged by update {self.updates}; lower the learning rate")
 
     def update(self, loss: Tensor, learning_rate: float) -> None:
-        self.ranks.accelerator.backward(loss)
+        loss.backward()
         self.ranks.average_gradients(self.model)
         self.finite &= (loss + nn.utils.clip_grad_norm_(self.model.parameters(), self.max_norm)).isfinite()
         self.optimizer.step(learning_rate)

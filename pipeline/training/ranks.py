@@ -1,6 +1,7 @@
 """The processes that train together: one, or as many as `accelerate launch` started."""
 
 import os
+from functools import cached_property
 
 import torch
 from accelerate import Accelerator
@@ -13,12 +14,16 @@ class Ranks:
     """Gradients are averaged here and not by DDP, so an objective may freeze layers or call the network freely."""
 
     def __init__(self, device: str | torch.device = "auto") -> None:
-        self.device = choose_device(device)
-        self.accelerator = Accelerator(cpu=launched() and self.device.type == "cpu", device_placement=False)
-        self.index, self.count = self.accelerator.process_index, self.accelerator.num_processes
-        self.writes = self.accelerator.is_main_process
-        if self.count > 1:
-            self.device = self.accelerator.device
+        self.device, self.index, self.count = choose_device(device), 0, 1
+        if launched():
+            self.index, self.count = self.accelerator.process_index, self.accelerator.num_processes
+            self.device = self.accelerator.device if self.count > 1 else self.device
+        self.writes = self.index == 0
+
+    @cached_property
+    def accelerator(self) -> Accelerator:
+        """Made only when needed, as the first one fixes its settings for the whole process."""
+        return Accelerator(cpu=launched() and self.device.type == "cpu", device_placement=False)
 
     def mean(self, tensor: Tensor) -> Tensor:
         return self.accelerator.reduce(tensor.to(self.device), "mean") if self.count > 1 else tensor
