@@ -61,7 +61,12 @@ def test_details_agree_with_the_label_and_with_pytesseract(digits):
 
 @pytest.mark.parametrize(
     ("alphabet", "text", "width", "height"),
-    [(" ab", "ab ba", 160, 48), ("'\"\\#=ab", 'a"b#', 121, 64), ("©®=5", "5©5", 90, 110), ("ж" * 200 + "R", "R", 40, 40)],
+    [
+        (" ab", "ab ba", 160, 48),
+        ("'\"\\#=ab", 'a"b#', 121, 64),
+        ("©®=5", "5©5", 90, 110),
+        ("ж" * 200 + "R", "R", 40, 40),
+    ],
     ids=["space", "punctuation", "non-ascii", "long"],
 )
 def test_any_alphabet_is_read_on_pages_of_any_size(one_call_each, alphabet, text, width, height):

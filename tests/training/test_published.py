@@ -1,4 +1,6 @@
 import copy
+from contextlib import closing
+from itertools import islice
 
 import pytest
 import torch
@@ -45,10 +47,12 @@ def test_each_raises_the_users_reward(pipe, recipe):
 @pytest.mark.parametrize("recipe", ["original", "nft"])
 def test_what_outlives_an_iteration_is_resumed(pipe, tmp_path, monkeypatch, recipe):
     monkeypatch.setattr(original, "BUFFER", 32)  # two epochs, so that the third replaces the first
+    monkeypatch.setattr(original, "MINIBATCH", 8)
     config = FinetuneConfig(recipe=recipe, digits=5, iterations=4, groups=1, group_size=4, steps=4)
     list(finetune(pipe, config, reward=ink))
     resumed = DigitPipeline.from_pretrained("base")
-    list(finetune(DigitPipeline.from_pretrained("base"), config.replace(iterations=2), reward=ink, out=tmp_path / "r"))
+    with closing(finetune(DigitPipeline.from_pretrained("base"), config, reward=ink, out=tmp_path / "r")) as loop:
+        list(islice(loop, 2))
     list(finetune(resumed, config, reward=ink, out=tmp_path / "r", resume=True))
     torch.testing.assert_close(resumed.unet.state_dict(), pipe.unet.state_dict(), rtol=0, atol=0)
 
