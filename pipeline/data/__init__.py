@@ -1,0 +1,1 @@
+"""Data sets: reading them from the files that people have."""
