@@ -1,0 +1,48 @@
+import gzip
+import struct
+
+import numpy as np
+import pytest
+from PIL import Image
+
+
+@pytest.fixture
+def marks():
+    """Makes distinct light Ls on black, which show any turn or flip."""
+
+    def make(count, height=16, width=16):
+        images = np.zeros((count, height, width), np.uint8)
+        top, left = height // 4, width // 4
+        images[:, top:-top, left : left + width // 8] = 255
+        images[:, -top - height // 8 : -top, left:-left] = 255
+        images[:, top, -left - 1] = np.arange(count) % 256
+        return images
+
+    return make
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Saves arrays or Pillow images in a folder under tmp_path / "set", and returns the latter."""
+
+    def write(folder, images, suffix=".png", **options):
+        path = tmp_path / "set" / folder
+        path.mkdir(parents=True, exist_ok=True)
+        for index, image in enumerate(images, len(list(path.iterdir()))):
+            image = Image.fromarray(image) if isinstance(image, np.ndarray) else image
+            image.save(path / f"{index:03}{suffix}", **options)
+        return tmp_path / "set"
+
+    return write
+
+
+@pytest.fixture
+def save_idx():
+    def write(path, values):
+        values = np.asarray(values, np.uint8)
+        data = bytes([0, 0, 8, values.ndim]) + struct.pack(f">{values.ndim}I", *values.shape) + values.tobytes()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(gzip.compress(data) if path.suffix == ".gz" else data)
+        return path
+
+    return write
