@@ -10,24 +10,26 @@ from typing import Any
 __version__ = "0.2.0"
 
 _HOMES = {
-    "DigitPipeline": "diffusion.digit_pipeline",
-    "DigitUNet": "diffusion.unet",
+    "LegiblePipeline": "diffusion.pipeline",
+    "CompactUNet": "diffusion.unet",
     "EDMHeunScheduler": "diffusion.schedulers",
     "EDMStochasticScheduler": "diffusion.schedulers",
-    "FinetuneConfig": "settings",
+    "FinetuneConfig": "settings.finetune",
     "LegibleError": "errors",
     "Batch": "training.objective",
     "Loss": "training.objective",
     "Objective": "training.objective",
-    "SampleSettings": "settings",
-    "evaluate": "evaluation",
+    "SampleSettings": "settings.sampling",
+    "evaluate": "evaluation.report",
     "finetune": "runs.finetune",
     "read_digits": "readers.tesseract",
 }
-__all__ = list(_HOMES)
+_OTHER_NAMES = {"DigitPipeline": "LegiblePipeline"}
+__all__ = [*_HOMES, *_OTHER_NAMES]
 
 
 def __getattr__(name: str) -> Any:
+    name = _OTHER_NAMES.get(name, name)
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

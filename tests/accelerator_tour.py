@@ -17,12 +17,12 @@ import torch
 from pipeline import DigitPipeline, FinetuneConfig, SampleSettings, cli, evaluate, finetune
 from pipeline.diffusion.core import OUTPUTS
 from pipeline.diffusion.schedulers import SAMPLERS
-from pipeline.evaluation import sample_and_read
-from pipeline.guidance import METHODS
-from pipeline.locations import CHECKPOINTS
-from pipeline.recipes import RECIPES
+from pipeline.evaluation.report import sample_and_read
+from pipeline.diffusion.guidance import METHODS
+from pipeline.system.locations import CHECKPOINTS
+from pipeline.settings.recipes import RECIPES
 from pipeline.training import anchors, variety
-from pipeline.training.learner import Learner
+from pipeline.learning.learner import Learner
 from pipeline.training.published import original
 from pipeline.ui import inspector
 from pipeline.ui.models import Model

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import settings
 
 from pipeline import DigitPipeline, SampleSettings
-from pipeline.processes import tune_process
+from pipeline.system.processes import tune_process
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

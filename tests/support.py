@@ -4,7 +4,7 @@ import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from pipeline.settings import flag
+from pipeline.settings.base import flag
 
 QUICK = {"digits": "5", "groups": 2, "group_size": 4, "steps": 4}
 QUICK_FLAGS = " ".join(f"{flag(name)} {value}" for name, value in QUICK.items())

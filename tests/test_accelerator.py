@@ -11,7 +11,7 @@ import pytest
 import torch
 import yaml
 
-from pipeline.devices import choose_device
+from pipeline.system.devices import choose_device
 from pipeline.errors import InputError
 from tests.accelerator_tour import STOPS
 

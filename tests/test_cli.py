@@ -16,10 +16,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from pipeline import DigitPipeline
 from pipeline.cli import main
-from pipeline.commands.plugins import load_plugin
+from pipeline.cli.plugins import load_plugin
 from pipeline.diffusion.checkpoint import WEIGHTS
 from pipeline.runs.run import Run
-from pipeline.runs.shelf import local_shelf
+from pipeline.runs.store import local_store
 from tests.support import QUICK_FLAGS, wait_until
 
 
@@ -118,7 +118,7 @@ def test_ctrl_c_while_sampling_is_one_line_and_leaves_no_file(tmp_path, monkeypa
 def test_a_timed_run_is_listed_and_its_command_repeats_it_exactly(tmp_path, capsys):
     legible(f"finetune --seconds 1 --seed 5 --out 'my rün' {QUICK_FLAGS}")
     assert "fresh samples" in capsys.readouterr().out
-    (run,) = local_shelf().runs().values()
+    (run,) = local_store().runs().values()
     assert run.record().status == "finished"
     assert run.latest()["seconds"] >= 1
     legible(run.command().removeprefix("legible") + " --out again")
@@ -152,7 +152,7 @@ def test_ctrl_c_stops_and_resuming_needs_the_users_reward_again(tmp_path, stop):
 
 def test_compare_races_a_recipe_against_the_users_objective(tmp_path, capsys):
     (tmp_path / "mine.py").write_text(
-        "from pipeline.training.published.nft import NFT\n"
+        "from pipeline.training.objectives.nft import NFT\n"
         "class Idle(NFT):\n"
         "    def learning_rate(self, updates): return 0\n"
     )

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from pipeline import DigitPipeline, SampleSettings, evaluate
-from pipeline.evaluation import Measurements, Rate, coverage, evaluate_real, frechet_distance, score
+from pipeline.evaluation.report import Measurements, Rate, coverage, evaluate_real, frechet_distance, score
 from pipeline.readers.classifier import shipped_classifier
 
 LABELS = torch.arange(300) // 30

@@ -1,7 +1,7 @@
 import pytest
 
 from pipeline.errors import InputError
-from pipeline.files import LOCK, PARTIAL, create_folder, write_folder
+from pipeline.system.files import LOCK, PARTIAL, create_folder, write_folder
 
 
 def test_what_a_kill_leaves_of_a_new_folder_can_be_used_again(tmp_path):

@@ -11,7 +11,7 @@ from accelerate.state import PartialState
 
 from pipeline import DigitPipeline, FinetuneConfig, LegibleError, SampleSettings, evaluate, finetune
 from pipeline.readers.classifier import load_classifier
-from pipeline.torch_state import full_precision
+from pipeline.system.torch_state import full_precision
 from tests.support import QUICK
 
 LEVELS = [torch.backends, torch.backends.cudnn, torch.backends.cudnn.conv, torch.backends.cuda.matmul]

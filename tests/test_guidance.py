@@ -8,9 +8,9 @@ from pipeline.diffusion.edm import Denoiser
 from pipeline.diffusion.layers import ResidualBlock
 from pipeline.diffusion.noisy_classifier import NoisyClassifier, load_noisy_classifier
 from pipeline.diffusion.tape import Tape
-from pipeline.guidance import METHODS, Guide
-from pipeline.locations import classifiers_folder
-from pipeline.options import NULL_LABEL, Options
+from pipeline.diffusion.guidance import METHODS, Guide
+from pipeline.system.locations import classifiers_folder
+from pipeline.settings.options import NULL_LABEL, Options
 from pipeline.readers.classifier import shipped_classifier
 
 LABELS = torch.tensor([2, 7, 7])

@@ -1,7 +1,7 @@
 import pytest
 
 from pipeline import FinetuneConfig, LegibleError, SampleSettings
-from pipeline.recipes import RECIPES
+from pipeline.settings.recipes import RECIPES
 
 
 @pytest.mark.parametrize("text", ["3,5", "3 5", "35", " 3, 5 ", "３５", "3;5;3", [3, 5], ("3", "5")])

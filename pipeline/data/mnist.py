@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pipeline.data.messages import naming_damage
 from pipeline.errors import InputError
-from pipeline.files import write_whole
+from pipeline.system.files import write_whole
 
 MIRROR = "https://ossci-datasets.s3.amazonaws.com/mnist"
 UNPACKED_MD5 = {

@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 from pipeline.data import backgrounds, limits
 from pipeline.data.messages import counted
 from pipeline.data.pixels import flatten, gather
-from pipeline.processes import core_count
+from pipeline.system.processes import core_count
 
 Shapes = Counter[tuple[int, int]]  # how many images have each width and height
 Load = Callable[[int], Image.Image]  # from an index to a picture in L, LA, RGB or RGBA

@@ -1,1 +1,1 @@
-"""The U-Net, the schedulers, guidance and the diffusers pipeline."""
+"""Networks, denoisers, schedulers, guidance, the pipeline and its checkpoints."""

@@ -1,27 +1,120 @@
-"""Finding a checkpoint, and checking that it is ours."""
+"""Finding a checkpoint and building its parts. diffusers' own loader would import whatever a checkpoint names."""
 
 import json
 import os
 import re
-from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import diffusers
 from huggingface_hub import snapshot_download
 
-from pipeline.diffusion.schedulers import SAMPLERS, Scheduler
-from pipeline.diffusion.unet import DigitUNet
+from pipeline.diffusion import classifiers, format_1
+from pipeline.diffusion.classifiers import Classifiers
+from pipeline.diffusion.schedulers import SAMPLERS
+from pipeline.diffusion.unet import CompactUNet
 from pipeline.errors import InputError
-from pipeline.locations import CHECKPOINTS, SHIPPED
+from pipeline.system.locations import CHECKPOINTS, SHIPPED
+from pipeline.system.weights import load_model, loading
 
-FORMAT = 1
+FORMAT = 2
 FORMAT_KEY = "_legible_format"
 EXPORTED_MODULE = "legible_digits"
-COMPILED = ["torch", "OptimizedModule"]  # how 0.1 named a compiled U-Net, whose files are the ordinary ones
 INDEX = "model_index.json"
 WEIGHTS = "unet/diffusion_pytorch_model.safetensors"
-FILES = (INDEX, "unet/config.json", WEIGHTS, "scheduler/scheduler_config.json")
+PARTS = ("unet/config.json", WEIGHTS, "scheduler/scheduler_config.json")
+FILES = (INDEX, *PARTS, *(f"{classifiers.FOLDER}/{name}" for name in classifiers.FILES))  # all that one may have
 HUB_OPTIONS = ("revision", "token", "cache_dir", "force_download", "local_files_only")
+
+
+@dataclass(frozen=True)
+class Lineage:
+    """What kind of pipeline a diffusers model came in, so that it is saved as that again."""
+
+    class_name: Any = "DDPMPipeline"
+    code: dict[str, bytes] = field(default_factory=dict, repr=False)  # carried along, and never run
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    folder: Path
+    index: dict[str, Any]
+
+    @classmethod
+    def open(cls, folder: Path) -> "Checkpoint":
+        if not (folder / INDEX).is_file():
+            raise InputError(f"{folder} is not a checkpoint: it has no {INDEX}")
+        with loading(folder / INDEX):
+            index = dict(json.loads((folder / INDEX).read_bytes()))
+        if (found := index.get(FORMAT_KEY, FORMAT)) not in range(1, FORMAT + 1):
+            raise InputError(f"{folder} has format {found!r} and this version reads {FORMAT}; upgrade Legible")
+        parts = {name for name, value in index.items() if name[:1] != "_" and isinstance(value, list) and any(value)}
+        if parts != {"unet", "scheduler"}:
+            raise InputError(
+                f"{folder} is a {index.get('_class_name')} of {', '.join(sorted(parts))}; Legible takes only "
+                "a UNet2DModel and its scheduler, with no text encoder or autoencoder"
+            )
+        return cls(folder, index)
+
+    def path_of(self, file: str) -> Path:
+        """The earliest diffusers pipelines keep everything at the top."""
+        for path in (self.folder / file, self.folder / Path(file).name):
+            if path.is_file():
+                return path
+        never = ", and Legible never opens pickled weights" if any(self.folder.rglob("*.bin")) else ""
+        raise InputError(f"{self.folder} is not a whole checkpoint: it has no {file}{never}")
+
+    def unet(self) -> Any:
+        name, self_described = self.index["unet"][-1], self.index.get(FORMAT_KEY) != 1
+        self.path_of(PARTS[0])
+        folder = self.path_of(WEIGHTS).parent
+        if name == "UNet2DModel":
+            return load_model(diffusers.UNet2DModel, folder)
+        if name not in ([CompactUNet.__name__] if self_described else format_1.UNET_NAMES):
+            raise self.refusal("unet")
+        return load_model(CompactUNet, folder, **({} if self_described else format_1.UNSTATED))
+
+    def scheduler(self) -> Any:
+        name = str(self.index["scheduler"][-1])
+        kind: Any = {kind.__name__: kind for kind in SAMPLERS.values()}.get(name)
+        if kind is None and name.endswith("Scheduler") and self.index["scheduler"][0] == "diffusers":
+            kind = getattr(diffusers, name, None)
+        if kind is None or not issubclass(kind, diffusers.SchedulerMixin):
+            raise self.refusal("scheduler")
+        with loading(path := self.path_of(PARTS[2])):
+            return kind.from_config(json.loads(path.read_bytes(), parse_constant=refuse_nan))
+
+    def classifiers(self) -> Classifiers:
+        with loading(self.folder / classifiers.FOLDER):
+            if self.index.get(FORMAT_KEY) == 1:
+                return format_1.classifiers_for(self.folder)
+            return Classifiers.read(self.folder / classifiers.FOLDER)
+
+    def lineage(self) -> Lineage:
+        name = self.index.get("_class_name", Lineage.class_name)
+        return Lineage(name, {file: (self.folder / file).read_bytes() for file in self.code_files()})
+
+    def code_files(self) -> list[str]:
+        """The file that defines a pipeline of someone's own kind, which plain diffusers needs in order to open it."""
+        return [file for file in named_code(self.index) if (self.folder / file).is_file()]
+
+    def files(self) -> list[str]:
+        return [file for file in FILES if (self.folder / file).is_file()] + self.code_files()
+
+    def refusal(self, part: str) -> InputError:
+        return InputError(f"{self.folder} names {self.index[part]!r} as its {part}, which Legible does not load")
+
+
+def refuse_nan(word: str) -> float:
+    if word == "NaN":  # some of diffusers' schedulers do store an infinity
+        raise ValueError("it holds NaN")
+    return float(word)
+
+
+def named_code(index: dict[str, Any]) -> list[str]:
+    name = index.get("_class_name")
+    return [f"{name[0]}.py"] if isinstance(name, list) and name and str(name[0]).isidentifier() else []
 
 
 def public_name(kind: type) -> list[str]:
@@ -30,7 +123,7 @@ def public_name(kind: type) -> list[str]:
 
 
 def locate(name: str | os.PathLike[str], **hub_options: Any) -> Path:
-    """The folder of `base`, `tuned`, a path or a Hub id."""
+    """The folder of a shipped checkpoint, a path or a Hub id."""
     if isinstance(name, str) and name in SHIPPED:
         if Path(name, INDEX).exists() and not Path(name).samefile(CHECKPOINTS / name):
             raise InputError(
@@ -41,30 +134,14 @@ def locate(name: str | os.PathLike[str], **hub_options: Any) -> Path:
     if name and folder.exists():
         return folder
     if not (isinstance(name, str) and re.fullmatch(r"\w[\w.-]*/[\w.-]+", name, re.ASCII)) or folder.parent.exists():
-        raise InputError(f"No checkpoint at '{name}': give base, tuned, a pipeline's folder or a Hub id")
-    try:
-        return Path(snapshot_download(name, allow_patterns=list(FILES), **hub_options))
-    except Exception as error:  # the Hub client's errors have no common base
-        raise InputError(f"'{name}' is not a folder, and the Hub did not supply it ({type(error).__name__})") from error
+        raise InputError(f"No checkpoint at '{name}': give {', '.join(SHIPPED)}, a pipeline's folder or a Hub id")
 
+    def fetch(*files: str) -> Path:
+        try:
+            return Path(snapshot_download(name, allow_patterns=list(files), **hub_options))
+        except Exception as error:  # the Hub client's errors have no common base
+            cause = type(error).__name__
+            raise InputError(f"'{name}' is not a folder, and the Hub did not supply it ({cause})") from error
 
-def check(folder: Path) -> type[Scheduler]:
-    """Refuse what is not ours, and return the kind of scheduler that the folder holds."""
-    for file in FILES:
-        if not (folder / file).is_file():
-            raise InputError(f"{folder} is not a Legible checkpoint: it has no {file}")
-    index = json.loads((folder / INDEX).read_bytes())
-    if not isinstance(index, dict) or FORMAT_KEY not in index:
-        raise InputError(f"{folder} is not a Legible checkpoint: its {INDEX} describes something else")
-    if index[FORMAT_KEY] != FORMAT:
-        raise InputError(f"{folder} has format {index[FORMAT_KEY]!r} and this version reads {FORMAT}; upgrade Legible")
-
-    def kind_of(component: str, kinds: Iterable[type]) -> Any:
-        for kind in kinds:
-            if index.get(component) in (public_name(kind), [EXPORTED_MODULE, kind.__name__]):
-                return kind
-        raise InputError(f"{folder} names {index.get(component)!r} as its {component}, which Legible does not load")
-
-    if index.get("unet") != COMPILED:
-        kind_of("unet", [DigitUNet])
-    return kind_of("scheduler", SAMPLERS.values())
+    index = Checkpoint.open(fetch(INDEX)).index  # another kind of pipeline is refused before its weights are fetched
+    return fetch(*FILES, *(Path(file).name for file in PARTS), *named_code(index))

@@ -12,7 +12,7 @@ from torch import Tensor
 from pipeline.diffusion.edm import Preconditioning
 from pipeline.diffusion.schedulers import Scheduler
 from pipeline.errors import InputError
-from pipeline.seeds import stream
+from pipeline.system.seeds import stream
 
 Generators = torch.Generator | list[torch.Generator] | None
 
@@ -48,13 +48,20 @@ def denoising_steps(
         x = step.next_x
 
 
+def check_result(x: Tensor) -> Tensor:
+    """NaN would otherwise pass for a black image."""
+    if not x.isfinite().all():
+        raise InputError("The model drew NaN or infinity: its weights or its scheduler are broken")
+    return x
+
+
 def draw_key(source: torch.Generator | None) -> int:
     return int(torch.randint(2**62, (), generator=source, device=source.device if source else "cpu"))
 
 
-def sample_generator(key: int, digit: int, index: int) -> torch.Generator:
+def sample_generator(key: int, label: int, index: int) -> torch.Generator:
     """Each sample has its own noise, so the third 5 of a seed is the same picture in any batch."""
-    return stream("sample", key, digit, index)
+    return stream("sample", key, label, index)
 
 
 def sample_generators(labels: Sequence[int], generator: Generators) -> list[torch.Generator]:

@@ -12,9 +12,8 @@ from diffusers.schedulers.scheduling_utils import SchedulerOutput
 from diffusers.utils.torch_utils import randn_tensor
 from torch import Tensor
 
-from pipeline.diffusion.edm import SIGMA_DATA
-
 Scheduler: TypeAlias = EDMEulerScheduler | EDMDPMSolverMultistepScheduler
+NOISY_ABOVE = 0.8  # the σ below which an image's shape is settled
 
 
 class EDMHeunScheduler(EDMEulerScheduler):
@@ -51,9 +50,14 @@ class Transition:
     std: Tensor
 
     @classmethod
-    def of(cls, x: Tensor, denoised: Tensor, sigma: Tensor, k: Tensor, s: Tensor) -> "Transition":
-        """x′ = D + k·ε̂ + s·z, with ε̂ = (x − D)/σ. Policies differ in how much noise they keep, k, and add, s."""
-        return cls(denoised + k * (x - denoised) / sigma, s)
+    def of(
+        cls, x: Tensor, denoised: Tensor, sigma: Tensor, k: Tensor, s: Tensor, limit: float | None = None
+    ) -> "Transition":
+        """x′ = D + k·ε̂ + s·z, with ε̂ = (x − D)/σ. Policies differ in how much noise they keep, k, and add, s.
+
+        With a `limit`, the first D is clipped to it, as in DDIM.
+        """
+        return cls((denoised.clamp(-limit, limit) if limit else denoised) + k * (x - denoised) / sigma, s)
 
     def sample(self, generator: torch.Generator | list[torch.Generator] | None) -> Tensor:
         z = randn_tensor(self.mean.shape, generator=generator, device=self.mean.device, dtype=self.mean.dtype)
@@ -73,10 +77,18 @@ def coefficient_preserving(next_sigma: Tensor, eta: float) -> tuple[Tensor, Tens
     return next_sigma * math.cos(eta * math.pi / 2), next_sigma * math.sin(eta * math.pi / 2)
 
 
+def lookahead(sigmas: Tensor, i: int) -> Tensor:
+    """DPM++ 2M steps with D_previous + (1 + 1/2r)(D − D_previous), r being the ratio of the steps in ln σ."""
+    if i == 0 or sigmas[i + 1] == 0:
+        return torch.ones(())
+    last, this = sigmas[i - 1 : i + 2].log().diff()
+    return 1 + this / (2 * last)
+
+
 class EDMStochasticScheduler(EDMEulerScheduler):
     """The sampler that GRPO explores with: DPM++ 2M, with some of the noise replaced at each early step.
 
-    η = 0 replaces none, and η = 1 all. Below `noisy_above` the digit's shape is settled, and no noise is added.
+    η = 0 replaces none, and η = 1 all. Below `noisy_above`, no noise is added.
     """
 
     @register_to_config
@@ -87,19 +99,12 @@ class EDMStochasticScheduler(EDMEulerScheduler):
         sigma_data: float = 0.5,
         rho: float = 7.0,
         eta: float = 0.3,
-        noisy_above: float = 0.8,
+        noisy_above: float = NOISY_ABOVE,
     ) -> None:
         super().__init__(sigma_min=sigma_min, sigma_max=sigma_max, sigma_data=sigma_data, rho=rho)
 
     def eta_at(self, i: int) -> float:
         return self.config["eta"] if self.sigmas[i] >= self.config["noisy_above"] and self.sigmas[i + 1] > 0 else 0.0
-
-    def lookahead(self, i: int) -> Tensor:
-        """DPM++ 2M steps with D_previous + (1 + 1/2r)(D − D_previous), r being the ratio of the steps in ln σ."""
-        if i == 0 or self.sigmas[i + 1] == 0:
-            return torch.ones(())
-        last, this = self.sigmas[i - 1 : i + 2].log().diff()
-        return 1 + this / (2 * last)
 
     def step(
         self, model_output: Tensor, timestep: Tensor, sample: Tensor, generator: Any = None, return_dict: bool = True
@@ -108,7 +113,7 @@ class EDMStochasticScheduler(EDMEulerScheduler):
             self._init_step_index(timestep)
         i = self.step_index
         denoised = self.precondition_outputs(sample, model_output, self.sigmas[i])
-        aim = torch.lerp(self.previous if i else denoised, denoised, self.lookahead(i).item())
+        aim = torch.lerp(self.previous if i else denoised, denoised, lookahead(self.sigmas, i).item())
         transition = Transition.of(
             sample, aim, self.sigmas[i], *coefficient_preserving(self.sigmas[i + 1], self.eta_at(i))
         )
@@ -124,8 +129,3 @@ SAMPLERS: dict[str, type[Scheduler]] = {
     "heun": EDMHeunScheduler,
     "stochastic": EDMStochasticScheduler,
 }
-
-
-def default_scheduler() -> Scheduler:
-    # Narrower than EDM's 80 to 0.002, on which a grid of a few steps wastes its ends.
-    return EDMDPMSolverMultistepScheduler(sigma_min=0.05, sigma_max=20.0, sigma_data=SIGMA_DATA)

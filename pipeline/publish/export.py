@@ -5,50 +5,62 @@ import json
 from pathlib import Path
 
 from pipeline import __version__
+from pipeline.data.spec import DIGITS
 from pipeline.diffusion.checkpoint import EXPORTED_MODULE, INDEX
 from pipeline.diffusion.core import CorePipeline
-from pipeline.diffusion.digit_pipeline import DigitPipeline
-from pipeline.evaluation import FIGURES, evaluate
-from pipeline.files import write_folder, write_json
-from pipeline.locations import PACKAGE
+from pipeline.diffusion.pipeline import LegiblePipeline
+from pipeline.evaluation.report import FIGURES, evaluate
+from pipeline.evaluation.statistics import NEIGHBOURS
+from pipeline.evaluation.verdict import FOREIGN_SAMPLES
 from pipeline.publish.sources import is_own_import, needed_by
 from pipeline.readers import tesseract
-from pipeline.settings import SampleSettings
+from pipeline.settings.sampling import SampleSettings
+from pipeline.system.files import write_folder, write_json
+from pipeline.system.locations import PACKAGE
 
 CARD = """\
 ---
 library_name: diffusers
-license: mit
-datasets: [ylecun/mnist]
-tags: [edm, class-conditional, legible]
+tags: [legible]
 ---
 
-# Handwritten digits from Legible
+# A diffusion model from Legible
 
-A class-conditional EDM diffusion model that writes 28×28 digits, white on black. Exported by Legible {version}.
+It draws {width}×{height} {colour} images{classes}. Exported by Legible {version}.
 
-```python
-import torch
-from diffusers import DiffusionPipeline
-
-pipe = DiffusionPipeline.from_pretrained("{name}", trust_remote_code=True)
-images = pipe([3, 1, 4], guidance_scale=2.0, generator=torch.Generator().manual_seed(0)).images
-```
-
-`trust_remote_code` runs `{module}.py`, which is in this folder. Legible's own `DigitPipeline.from_pretrained` opens
-the folder without running it, and adds classifier guidance.
-
+{usage}
 ## Measured
 
-On {count} samples at the default settings. "read" is the share that Tesseract {tesseract} reads as the digit asked for,
-with a 95% interval.
+On {count} samples at the default settings, relative to {reference}.
 
 | figure | value | meaning |
 | --- | --- | --- |
 {rows}
+{credit}"""
+OUR_USAGE = """\
+```python
+import torch
+from diffusers import DiffusionPipeline
 
-MNIST is by Yann LeCun, Corinna Cortes and Christopher J. C. Burges.
+pipe = DiffusionPipeline.from_pretrained({name}, trust_remote_code=True)
+images = pipe({labels}, generator=torch.Generator().manual_seed(0)).images
+```
+
+`trust_remote_code` runs `{module}.py`, which is in this folder. Legible's own `LegiblePipeline.from_pretrained` opens
+the folder without running it, and adds classifier guidance.
 """
+FOREIGN_USAGE = """\
+It is a pipeline of the kind that it was trained from, and that model's licence applies. The figures are for DDIM with
+trailing spacing and {steps} steps.
+
+```python
+from diffusers import DiffusionPipeline
+
+pipe = DiffusionPipeline.from_pretrained({name})
+```
+"""
+MNIST_CREDIT = "\nIf its digits are MNIST's, they are by Yann LeCun, Corinna Cortes and Christopher J. C. Burges.\n"
+SAMPLES = 500
 
 
 def single_module() -> str:
@@ -63,16 +75,23 @@ def single_module() -> str:
     return "\n\n".join(parts)
 
 
-def export(pipe: DigitPipeline, folder: Path, name: str) -> None:
+def export(pipe: LegiblePipeline, folder: Path, name: str) -> None:
     """`name` is what the card's example loads."""
     write_folder(folder, lambda scratch: write_export(pipe, scratch, name))
 
 
-def write_export(pipe: DigitPipeline, folder: Path, name: str) -> None:
+def write_export(pipe: LegiblePipeline, folder: Path, name: str) -> None:
+    card = model_card(pipe, name)
     pipe.save_pretrained(folder)
+    (folder / "README.md").write_text(card, encoding="utf-8")
+    if not pipe.foreign:
+        add_code(folder, list(pipe.components))
+
+
+def add_code(folder: Path, components: list[str]) -> None:
     index, code_folders = json.loads((folder / INDEX).read_bytes()), [folder]
     index["_class_name"] = [EXPORTED_MODULE, CorePipeline.__name__]
-    for component in pipe.components:
+    for component in components:
         if index[component][0] == PACKAGE.name:  # diffusers looks for its code beside it
             index[component][0] = EXPORTED_MODULE
             code_folders.append(folder / component)
@@ -81,9 +100,23 @@ def write_export(pipe: DigitPipeline, folder: Path, name: str) -> None:
     for place in code_folders:
         (place / f"{EXPORTED_MODULE}.py").write_text(code, encoding="utf-8")
 
-    report = evaluate(pipe, SampleSettings(count=50))
-    rows = "\n".join(f"| {row} | {value} | {FIGURES.get(row, '')} |" for row, value in report.rows(FIGURES).items())
-    details = {"version": __version__, "module": EXPORTED_MODULE, "tesseract": tesseract.version()}
-    (folder / "README.md").write_text(
-        CARD.format(name=name, count=report.count, rows=rows, **details), encoding="utf-8"
+
+def model_card(pipe: LegiblePipeline, name: str) -> str:
+    spec, samples = pipe.images, FOREIGN_SAMPLES if pipe.foreign else SAMPLES
+    report = evaluate(pipe, SampleSettings(count=max(NEIGHBOURS + 1, samples // len(spec.labels))))
+    meanings = FIGURES | {"read": f"Share that Tesseract {tesseract.description()} reads, with a 95% interval."}
+    example = {"name": json.dumps(name), "labels": list(spec.labels[:3]), "steps": pipe.info.steps}
+    return CARD.format(
+        width=spec.width,
+        height=spec.height,
+        colour="grey" if spec.channels == 1 else "colour",
+        classes=f" of these classes, in order: `{json.dumps(spec.classes, ensure_ascii=False)}`"
+        if spec.classes
+        else "",
+        version=__version__,
+        usage=(FOREIGN_USAGE if pipe.foreign else OUR_USAGE).format(module=EXPORTED_MODULE, **example),
+        count=report.count,
+        reference=report.relative_to,
+        rows="\n".join(f"| {row} | {value} | {meanings.get(row, '')} |" for row, value in report.rows(FIGURES).items()),
+        credit=MNIST_CREDIT if spec == DIGITS else "",
     )

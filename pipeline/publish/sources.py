@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from pathlib import Path
 
-from pipeline.locations import PACKAGE
+from pipeline.system.locations import PACKAGE
 
 
 def is_own_import(node: ast.AST) -> bool:

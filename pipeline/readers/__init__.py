@@ -1,1 +1,1 @@
-"""What looks at an image: Tesseract and the classifiers."""
+"""What looks at an image: Tesseract, classifiers and stroke statistics."""

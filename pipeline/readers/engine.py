@@ -13,9 +13,9 @@ from typing import IO
 import numpy as np
 
 from pipeline.errors import OcrError
-from pipeline.processes import DETACHED
 from pipeline.readers.installation import TIMEOUT, Installation, no_answer
 from pipeline.readers.scratch import Scratch
+from pipeline.system.processes import DETACHED
 
 BATCH = 64  # this many file names fit any pipe, so that writing to a hung engine cannot block
 LAYOUT = ("--psm", "10")

@@ -1,4 +1,4 @@
-"""Statistics of the ink, one for each image (N, 28, 28) from 0 to 255."""
+"""Statistics of the ink, one for each image (N, H, W), light on dark and from 0 to 255."""
 
 from functools import reduce
 
@@ -21,14 +21,14 @@ def haze(images: Tensor) -> Tensor:
 
 
 def stray_ink(images: Tensor) -> Tensor:
-    """Pixels' worth of ink that lies apart from the digit. Tesseract reads a 0 more readily with a comma beside it."""
+    """Pixels' worth of ink apart from the main mark. Tesseract reads a 0 more readily with a comma beside it."""
     marked = (images > INK // 2).float()
     densest = (F.avg_pool2d(marked, 9, stride=1, padding=4) * marked).flatten(1).argmax(1)
-    reached, before = F.one_hot(densest, 28 * 28).view_as(marked).bool(), None
+    reached, before = F.one_hot(densest, images[0].numel()).view_as(marked).bool(), None
     while before is None or not torch.equal(reached, before):  # a flood fill that steps over gaps of one pixel
         near = F.pad(reached, (2, 2, 2, 2))
         for axis in (1, 2):
-            near = reduce(torch.logical_or, (near.narrow(axis, shift, 28) for shift in range(5)))
+            near = reduce(torch.logical_or, (near.narrow(axis, shift, images.shape[axis]) for shift in range(5)))
         before, reached = reached, near & marked.bool()
     return (images * marked * ~reached).sum((1, 2)) / 255
 
@@ -48,18 +48,18 @@ def slant(images: Tensor) -> Tensor:
     """Pixels to the right for each pixel up, along the ink's least-squares line."""
     mass = images.float() + 1e-6
     mass = mass / mass.sum((1, 2), keepdim=True)
-    right, up = torch.arange(28.0), -torch.arange(28.0)[:, None]
+    right, up = torch.arange(float(images.shape[2])), -torch.arange(float(images.shape[1]))[:, None]
     up = up - (mass * up).sum((1, 2), keepdim=True)
     return (mass * up * right).sum((1, 2)) / (mass * up**2).sum((1, 2)).clamp(min=1)
 
 
 def isolation(images: Tensor, labels: Tensor) -> Tensor:
-    """Mean pixel distance to the other samples of the same digit, or to 1000 of them; NaN if there are none."""
+    """Mean pixel distance to the other samples of the same class, or to 1000 of them; NaN if there are none."""
     pixels, result = images.flatten(1) / 255, torch.empty(len(images))
-    for digit in labels.unique():
-        own = pixels[labels == digit]
+    for label in labels.unique():
+        own = pixels[labels == label]
         others = own[:1000]
         counted_itself = (torch.arange(len(own)) < len(others)).float()
         distances = torch.cdist(own, others).fill_diagonal_(0)
-        result[labels == digit] = distances.sum(1) / (len(others) - counted_itself)
+        result[labels == label] = distances.sum(1) / (len(others) - counted_itself)
     return result

@@ -3,36 +3,39 @@
 import math
 import os
 import threading
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from pipeline.errors import InputError
-from pipeline.processes import core_count
 from pipeline.readers.engine import BATCH, LAYOUT, Engine, Word
 from pipeline.readers.installation import INSTALL_HELP as INSTALL_HELP
-from pipeline.readers.installation import Installation, executable
+from pipeline.readers.installation import Installation
 from pipeline.readers.installation import data_file as data_file
+from pipeline.readers.installation import executable as executable
 from pipeline.readers.installation import version as version
+from pipeline.system.processes import core_count
 
 DIGITS = "0123456789"
 CONFIG = f"{' '.join(LAYOUT)} -c tessedit_char_whitelist={DIGITS}"  # for the pytesseract call that we equal
 INK = 128
+LEAST_HEIGHT = 20  # pixels
 ALPHABETS_KEPT = 2  # so that taking turns between two starts no process
 MAX_ALPHABET = 1000  # characters, which always fit a line of Tesseract's settings
 
 
-def as_pages(images: Any) -> np.ndarray:
-    """What Tesseract is shown: black ink on white, with no greys."""
-    images = np.asarray(images)
-    if images.dtype != np.uint8 or images.shape[1:] != (28, 28):
-        raise InputError(f"Images must be uint8 of shape (N, 28, 28), not {images.dtype} of shape {images.shape}")
-    return np.where(images > INK, 0, 255).astype(np.uint8)
+def description() -> str | None:
+    """All that labels depend on."""
+    return f"{version()} with {data_file()} data" if executable() else None
+
+
+def as_pages(ink: Any) -> np.ndarray:
+    """What Tesseract is shown of light marks on dark: black on white, with no greys, and large enough to be seen."""
+    pages = np.where(np.asarray(ink) > INK, 0, 255).astype(np.uint8)
+    scale = math.ceil(LEAST_HEIGHT / pages.shape[1])
+    return pages.repeat(scale, 1).repeat(scale, 2)
 
 
 class Reader:
@@ -96,21 +99,14 @@ def read_pages(pages: np.ndarray, alphabet: str) -> list[str]:
 
 
 def read_digits(images: Any) -> list[str]:
-    """Tesseract's text for each uint8 image (N, 28, 28), white on black; "" where it reads nothing."""
+    """Tesseract's text for each uint8 image (N, H, W) of a digit, white on black; "" where it reads nothing."""
+    images = np.asarray(images)
+    if images.dtype != np.uint8 or images.ndim != 3 or 0 in images.shape[1:]:
+        raise InputError(f"Images must be uint8 of shape (N, H, W), not {images.dtype} of shape {images.shape}")
     return read_pages(as_pages(images), DIGITS)
 
 
-def read_if_installed(images: Any) -> list[str] | list[None]:
-    return read_digits(images) if executable() else [None] * len(images)
-
-
-def hits(texts: Sequence[str | None], labels: Tensor) -> Tensor:
-    """1 where the text is exactly the label, so that "171" is not a 7; NaN without Tesseract."""
-    pairs = zip(texts, labels.tolist(), strict=True)
-    return torch.tensor([math.nan if text is None else float(text == str(label)) for text, label in pairs])
-
-
-def details(image: Any) -> tuple[str, float | None]:
-    """One image's text, and Tesseract's confidence from 0 to 100 if it read any."""
-    (words,) = reader_of(os.getpid()).read(as_pages(image[None]), DIGITS)
-    return text_of(words), min((word.confidence for word in words), default=None)
+def confidence(page: np.ndarray, alphabet: str) -> float | None:
+    """From 0 to 100, if it reads anything."""
+    (words,) = reader_of(os.getpid()).read(page[None], alphabet)
+    return min((word.confidence for word in words), default=None)

@@ -1,35 +1,40 @@
 """Consuming the fine-tune loop, and recording what it yields in a run's folder."""
 
 import json
+import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 
 import torch
 
-from pipeline.diffusion.digit_pipeline import DigitPipeline
+from pipeline.diffusion import classifiers
+from pipeline.diffusion.checkpoint import Checkpoint
+from pipeline.diffusion.pipeline import LegiblePipeline
 from pipeline.errors import EXPECTED, explain
-from pipeline.evaluation import sample_and_read
-from pipeline.files import write_json, write_whole
-from pipeline.frames import Frame
+from pipeline.evaluation.frames import Frame, gallery
+from pipeline.evaluation.verdict import Assessment, Verdict, verdict_settings
+from pipeline.learning.ranks import Ranks
+from pipeline.rewards.custom import RewardFunction
+from pipeline.rewards.scoring import Scorer
+from pipeline.runs import format_1
 from pipeline.runs.run import GROUP, METRICS, SNAPSHOTS, VERDICT, VERDICT_JSON, Run
-from pipeline.settings import FinetuneConfig, SampleSettings
-from pipeline.training.finetune import Progress, Trainer
+from pipeline.settings.finetune import FinetuneConfig
+from pipeline.system.files import write_json, write_whole
+from pipeline.system.weights import reading
+from pipeline.training.loop import Progress, Trainer
 from pipeline.training.objective import Batch, Objective, Task
-from pipeline.training.ranks import Ranks
 from pipeline.training.saves import START, STATE_FILE, saved_state
-from pipeline.training.scoring import Reward, Scorer
-from pipeline.training.verdict import Side, Verdict, verdict_settings
-from pipeline.weights import reading
 
 SNAPSHOT_SECONDS = 3.0
-SNAPSHOT_GROWTH = 1.08  # later ones lie further apart, so that a day's run keeps about a hundred
+SNAPSHOT_GROWTH = 0.08  # later ones lie further apart, so that a day's run keeps about a hundred
+SNAPSHOT_SHARE = 0.05  # of the time at most, for a model that is slow to sample
 GROUP_SHOWN = 16
 
 
 def training(
     run: Run,
     device: str = "auto",
-    reward: Reward | None = None,
+    reward: RewardFunction | None = None,
     objective: Callable[[Task], Objective] | None = None,
     should_stop: Callable[[], bool] = lambda: False,
 ) -> Generator[Progress, None, None]:
@@ -63,13 +68,15 @@ def recording_failure(run: Run) -> Iterator[None]:
 
 
 def resumed_trainer(
-    run: Run, ranks: Ranks, reward: Reward | None, objective: Callable[[Task], Objective] | None
+    run: Run, ranks: Ranks, reward: RewardFunction | None, objective: Callable[[Task], Objective] | None
 ) -> Trainer:
     """All but the user's code comes from the folder, and nothing there is changed."""
-    trainer = Trainer(DigitPipeline.from_pretrained(run.folder / START), run.stored().config, reward, objective, ranks)
+    start = LegiblePipeline.from_pretrained(run.folder / START)
+    start.classifiers = Checkpoint.open(run.folder).classifiers()
+    trainer = Trainer(start, run.stored().config, reward, objective, ranks)
     if state := saved_state(run.folder):
         with reading(run.folder / STATE_FILE):
-            trainer.restore(state)
+            trainer.restore(format_1.state(state, own_objective=objective is not None))
     return trainer
 
 
@@ -77,14 +84,14 @@ def train(run: Run, trainer: Trainer, should_stop: Callable[[], bool]) -> Genera
     (run.folder / VERDICT).unlink(missing_ok=True)
     forget_after(run, trainer.iteration)
     run.mark("running")
-    take_snapshot(run, trainer)
-    snapshot_at = trainer.seconds
+    if not (run.folder / classifiers.FOLDER / classifiers.REFERENCE).exists():  # measured just now, or of format 1
+        trainer.result.classifiers.write(run.folder / classifiers.FOLDER)
+    snapshot_due = take_snapshot(run, trainer)
     with closing(trainer.run(run.folder, should_stop)) as loop:
         for progress in loop:
             log(run, progress, trainer.config)
-            if trainer.seconds >= max(snapshot_at + SNAPSHOT_SECONDS, snapshot_at * SNAPSHOT_GROWTH):
-                take_snapshot(run, trainer)
-                snapshot_at = trainer.seconds
+            if trainer.seconds >= snapshot_due:
+                snapshot_due = take_snapshot(run, trainer)
             yield progress
     take_snapshot(run, trainer)
     run.mark("finished" if trainer.finished else "stopped")
@@ -114,18 +121,21 @@ def telling_group(batch: Batch, size: int) -> dict[str, object]:
     first = spreads.index(max(spreads)) * size
     ranked = first + batch.advantages[first : first + size].argsort(descending=True)
     rows = ranked[:: -(-len(ranked) // GROUP_SHOWN)]
-    frame = Frame(samples.images[rows].numpy(), samples.labels[rows].tolist(), [samples.texts[row] for row in rows])
+    frame = Frame.of(samples).take(rows.tolist())
     return {**frame.to_json(), "rewards": rewards[rows].tolist(), "advantages": batch.advantages[rows].tolist()}
 
 
-def take_snapshot(run: Run, trainer: Trainer) -> None:
-    frame = sample_and_read(trainer.result, SampleSettings(digits=trainer.config.digits).for_gallery())
-    snapshot = {"iteration": trainer.iteration, "seconds": trainer.seconds, **frame.to_json()}
+def take_snapshot(run: Run, trainer: Trainer) -> float:
+    """Returns when the next one is due, on the run's clock."""
+    began, seconds = time.monotonic(), trainer.seconds
+    frame = gallery(trainer.result, trainer.config.classes)
+    snapshot = {"iteration": trainer.iteration, "seconds": seconds, **frame.to_json()}
     write_json(run.folder / SNAPSHOTS / f"{trainer.iteration:07}.json", snapshot)
+    return seconds + max(SNAPSHOT_SECONDS, SNAPSHOT_GROWTH * seconds, (time.monotonic() - began) / SNAPSHOT_SHARE)
 
 
-def judge(run: Run, device: torch.device, reward: Reward | None) -> Verdict:
-    config = run.stored().config
-    settings, scorer = verdict_settings(config.digits), Scorer(config, reward)
-    pipes = (DigitPipeline.from_pretrained(folder).to(device) for folder in (run.folder / START, run.folder))
-    return Verdict(*(Side.of(pipe.sample(settings), torch.tensor(settings.labels), scorer) for pipe in pipes))
+def judge(run: Run, device: torch.device, reward: RewardFunction | None) -> Verdict:
+    config, tuned = run.stored().config, LegiblePipeline.from_pretrained(run.folder).to(device)
+    start = tuned.with_network(LegiblePipeline.from_pretrained(run.folder / START).to(device).unet)
+    settings, scorer = verdict_settings(config.chosen, tuned.info), Scorer(config, tuned, reward)
+    return Verdict(*(Assessment.of(pipe, settings, scorer) for pipe in (start, tuned)))

@@ -7,22 +7,23 @@ from pathlib import Path
 
 import torch
 
-from pipeline.diffusion.digit_pipeline import DigitPipeline
+from pipeline.diffusion.pipeline import LegiblePipeline
+from pipeline.learning.ranks import Ranks
+from pipeline.rewards.custom import RewardFunction
+from pipeline.runs.adoption import adopt_bare_folder
 from pipeline.runs.execute import recording_failure, resumed_trainer, train
-from pipeline.runs.migration import adopt_bare_folder
 from pipeline.runs.run import Run, new_id
-from pipeline.settings import FinetuneConfig
-from pipeline.training.finetune import Progress, Trainer
+from pipeline.settings.finetune import FinetuneConfig
+from pipeline.training.loop import Progress, Trainer
 from pipeline.training.objective import Objective, Task
-from pipeline.training.ranks import Ranks
-from pipeline.training.scoring import Reward
+from pipeline.training.saves import START
 
 
 def finetune(
-    pipe: DigitPipeline,
+    pipe: LegiblePipeline,
     config: FinetuneConfig | None = None,
     *,
-    reward: Reward | None = None,
+    reward: RewardFunction | None = None,
     objective: Callable[[Task], Objective] | None = None,
     out: str | os.PathLike[str] | None = None,
     resume: bool = False,
@@ -51,9 +52,10 @@ def finetune(
         config = config.with_own_reward()
     with ExitStack() as held:
         if run and resume:
-            with ranks.accelerator.main_process_first():
+            with ranks.first_one_first():
                 if ranks.writes:
                     adopt_bare_folder(run, pipe, config, plugins, ranks.count)
+                    config = config and config.fitted(LegiblePipeline.from_pretrained(run.folder / START).info)
                     held.callback(run.reopen(ranks.count, plugins, config).release)
             trainer = resumed_trainer(run, ranks, reward, objective)
         else:
@@ -61,7 +63,7 @@ def finetune(
             trainer = Trainer(pipe, config, reward, objective, ranks)
             if run and ranks.writes:
                 held.callback(run.create(new_id(), pipe, config, "Python", "", plugins, ranks.count).release)
-        pipe.register_modules(**trainer.result.components)
+        pipe.become(trainer.result)
         if run and ranks.writes:
             return recorded(run, trainer, should_stop, held.pop_all())
         return trainer.run(None, should_stop)

@@ -1,7 +1,6 @@
 """Runs wait their turn here for the one worker process."""
 
 import json
-import os
 import subprocess
 import sys
 import threading
@@ -11,9 +10,9 @@ from contextlib import suppress
 from filelock import BaseFileLock
 
 from pipeline.errors import InputError
-from pipeline.locations import PACKAGE, classifiers_folder
-from pipeline.processes import DETACHED
 from pipeline.runs.run import ACTIVE, Run
+from pipeline.system.locations import PACKAGE
+from pipeline.system.processes import DETACHED
 
 CAPACITY = 32
 OVERHEAD_SECONDS = 3  # loading, and the verdict
@@ -61,7 +60,6 @@ class RunQueue:
                 self.worker = subprocess.Popen(
                     [sys.executable, "-m", "pipeline.runs.worker", self.device],
                     cwd=PACKAGE.parent,  # a Space runs the package without installing it
-                    env=os.environ | {"LEGIBLE_CLASSIFIERS": str(classifiers_folder())},  # it may be relative
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     text=True,

@@ -4,6 +4,7 @@ import json
 import math
 import secrets
 import shlex
+import textwrap
 import threading
 import time
 from contextlib import ExitStack, suppress
@@ -16,17 +17,20 @@ from filelock import BaseFileLock
 from pydantic import BaseModel, TypeAdapter
 
 from pipeline import __version__
-from pipeline.diffusion.digit_pipeline import DigitPipeline
+from pipeline.diffusion.pipeline import LegiblePipeline
 from pipeline.errors import EXPECTED, InputError
-from pipeline.files import create_folder, lock_folder, write_whole
-from pipeline.locations import SHIPPED
+from pipeline.evaluation.verdict import Verdict
 from pipeline.readers import tesseract
-from pipeline.settings import FinetuneConfig, flag, format_digits
+from pipeline.runs import format_1
+from pipeline.settings.base import flag
+from pipeline.settings.classes import format_classes
+from pipeline.settings.finetune import FinetuneConfig
+from pipeline.system.files import create_folder, lock_folder, write_whole
+from pipeline.system.locations import SHIPPED
+from pipeline.system.weights import reading
 from pipeline.training.saves import START, STATE_FILE
-from pipeline.training.verdict import Verdict
-from pipeline.weights import reading
 
-FORMAT = 1
+FORMAT = 2
 RECORD, METRICS, GROUP, VERDICT = "run.json", "metrics.jsonl", "group.json", "verdict.json"
 SNAPSHOTS, STOP = "snapshots", ".stop"
 MAX_NAME = 80
@@ -46,7 +50,9 @@ class Record(BaseModel):
     name: str
     created: float
     origin: str  # what the starting checkpoint was called
-    config: FinetuneConfig
+    config: FinetuneConfig  # fitted to the model
+    classes: str  # the names of those taught
+    classifiers: str | None  # the checksum of those that it used, which are in its folder
     plugins: dict[str, str]  # the user's reward and objective, only ever shown
     versions: dict[str, str | None]
     processes: int = 1  # each collects its own groups
@@ -55,20 +61,31 @@ class Record(BaseModel):
 
     @classmethod
     def new(
-        cls, id: str, config: FinetuneConfig, origin: str, name: str, plugins: dict[str, str], processes: int
+        cls,
+        id: str,
+        start: LegiblePipeline,
+        config: FinetuneConfig,
+        origin: str,
+        name: str,
+        plugins: dict[str, str],
+        processes: int,
     ) -> "Record":
-        name = " ".join(name.split()) or f"Digits {format_digits(config.digits)}, {time.strftime('%H:%M:%S')}"
+        config = config.fitted(start.info)
+        classes = format_classes(config.chosen, start.images)
+        name = " ".join(name.split()) or f"{textwrap.shorten(classes, 60) or 'Run'} at {time.strftime('%H:%M:%S')}"
         if len(name) > MAX_NAME:
             raise InputError(f"A run's name can have {MAX_NAME} characters, and this has {len(name)}")
-        libraries = {library: version(library) for library in ("torch", "diffusers", "accelerate")}
+        versions = {"legible": __version__} | {name: version(name) for name in ("torch", "diffusers", "accelerate")}
         return cls(
             id=id,
             name=name,
             created=time.time(),
             origin=origin,
             config=config,
+            classes=classes,
+            classifiers=start.classifiers.checksum,
             plugins=plugins,
-            versions={"legible": __version__, **libraries, "tesseract": tesseract.version()},
+            versions=versions | {"tesseract": tesseract.version(), "tessdata": tesseract.data_file()},
             processes=processes,
         )
 
@@ -82,9 +99,17 @@ class Record(BaseModel):
             # The file may have moved, or been mended after it made the run fail.
             if plugins.get(role, "").rpartition(":")[2] != self.plugins[role].rpartition(":")[2]:
                 raise InputError(f"That run used the {role} {self.plugins[role]}; pass it again")
+        then, now = self.versions.get("tessdata"), tesseract.data_file() if config.ocr else None
+        if then and now and then != now:
+            raise InputError(f"That run was rewarded by Tesseract's {then} data, and this machine has {now}")
         for name, value in self.config.model_dump(exclude={"seconds", "iterations"}).items():
             if getattr(config, name) != value:
                 raise InputError(f"That run has {name} {value}, and cannot go on with {getattr(config, name)}")
+
+
+def read_frame(path: Path) -> dict[str, Any]:
+    with reading(path):
+        return format_1.frame(json.loads(path.read_bytes()))
 
 
 def new_id() -> str:
@@ -98,7 +123,7 @@ class Run:
     def create(
         self,
         id: str,
-        start: DigitPipeline,
+        start: LegiblePipeline,
         config: FinetuneConfig,
         origin: str,
         name: str = "",
@@ -106,7 +131,7 @@ class Run:
         processes: int = 1,
     ) -> BaseFileLock:
         """Write a queued run, and return the lock that keeps it so."""
-        record = Record.new(id, config, origin, name, plugins or {}, processes)
+        record = Record.new(id, start, config, origin, name, plugins or {}, processes)
 
         def fill(folder: Path) -> None:
             start.save_pretrained(folder)
@@ -115,7 +140,7 @@ class Run:
 
         return create_folder(self.folder, fill)
 
-    def furnish(self, start: DigitPipeline, record: Record) -> None:
+    def furnish(self, start: LegiblePipeline, record: Record) -> None:
         # The run keeps its own reference model, so it outlives the checkpoint that it came from.
         start.save_pretrained(self.folder / START)
         (self.folder / SNAPSHOTS).mkdir(exist_ok=True)
@@ -154,6 +179,8 @@ class Run:
             raise InputError(f"{self.folder} is not a run: it has no {RECORD}")
         with reading(path):
             fields = dict(json.loads(path.read_bytes()))
+            if fields.get("format") == 1:
+                fields = format_1.record(fields)
             if (found := fields.get("format")) != FORMAT:
                 raise InputError(f"{self.folder} has format {found!r} and this version reads {FORMAT}; upgrade Legible")
             return Record(**fields)
@@ -202,24 +229,28 @@ class Run:
             return json.loads(lines[-1]) if lines else {"iteration": 0, "seconds": 0.0}
 
     def group(self) -> dict[str, Any] | None:
-        return json.loads(path.read_bytes()) if (path := self.folder / GROUP).exists() else None
+        return read_frame(path) if (path := self.folder / GROUP).exists() else None
 
     def snapshot_files(self) -> list[Path]:
         return sorted((self.folder / SNAPSHOTS).glob("[0-9]*.json"))
 
     def snapshots(self, since: int = 0) -> list[dict[str, Any]]:
-        return [json.loads(path.read_bytes()) for path in self.snapshot_files() if int(path.stem) >= since]
+        return [read_frame(path) for path in self.snapshot_files() if int(path.stem) >= since]
 
     def verdict(self) -> Verdict | None:
         with reading(path := self.folder / VERDICT):
-            return VERDICT_JSON.validate_json(path.read_bytes()) if path.exists() else None
+            return (
+                VERDICT_JSON.validate_python(format_1.verdict(json.loads(path.read_bytes()))) if path.exists() else None
+            )
 
     def command(self, shown_as: Path | None = None) -> str:
         """Repeats the iterations done so far. `shown_as` is where the reader has this folder."""
         record = self.stored()
         start = record.origin if record.origin in SHIPPED else str((shown_as or self.folder) / START)
-        settings = record.config.model_dump(exclude={"seconds"})
-        settings |= {"digits": format_digits(record.config.digits), "iterations": max(1, self.latest()["iteration"])}
+        settings = record.config.model_dump(exclude={"seconds", "classes"}) | {
+            "iterations": max(1, self.latest()["iteration"])
+        }
+        settings = {"classes": record.classes, **settings} if record.classes else settings
         options = {"checkpoint": start, **settings, **record.plugins}
         launcher = f"accelerate launch --multi_gpu --num_processes {record.processes} -m pipeline".split()
         program = launcher if record.processes > 1 else ["legible"]

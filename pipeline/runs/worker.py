@@ -10,13 +10,13 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TextIO
 
-from pipeline.diffusion.digit_pipeline import DigitPipeline
+from pipeline.diffusion.pipeline import LegiblePipeline
 from pipeline.errors import EXPECTED, explain, is_expected
-from pipeline.processes import handling_stop_signals
 from pipeline.runs.execute import training
 from pipeline.runs.finetune import finetune
 from pipeline.runs.run import Run
-from pipeline.settings import FinetuneConfig
+from pipeline.settings.finetune import FinetuneConfig
+from pipeline.system.processes import handling_stop_signals
 
 
 def listen(folders: queue.SimpleQueue[Path | None], leave: Callable[[], None]) -> None:
@@ -30,7 +30,7 @@ def warm_up(device: str) -> None:
     with suppress(*EXPECTED):
         list(
             finetune(
-                DigitPipeline.from_pretrained("base"),
+                LegiblePipeline.from_pretrained("base"),
                 FinetuneConfig(iterations=1, groups=2, group_size=4),
                 device=device,
             )

@@ -1,1 +1,1 @@
-"""Pretraining on MNIST, and fine-tuning on a reward."""
+"""The fine-tune loop, rollouts, objectives and safeguards."""

@@ -7,22 +7,31 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
-from pipeline.diffusion.edm import Denoiser
+from pipeline.data.spec import ImageSpec
+from pipeline.diffusion.denoiser import Denoiser
 from pipeline.diffusion.schedulers import Scheduler
-from pipeline.settings import FinetuneConfig
-from pipeline.training.scoring import Scorer, Scores
+from pipeline.rewards.scoring import Scorer, Scores
+from pipeline.settings.finetune import FinetuneConfig
+from pipeline.settings.model import ModelInfo
+
+State = dict[str, Tensor]  # on the CPU; replace its tensors, never change them in place
 
 
 @dataclass(frozen=True)
 class Task:
     """What the fine-tune loop hands to an objective."""
 
-    config: FinetuneConfig
+    config: FinetuneConfig  # fitted to the model
+    model: ModelInfo
     policy: Denoiser  # in training
     reference: Denoiser  # the starting model, frozen
     scheduler: Scheduler  # the one that users sample with
     score: Scorer
     device: torch.device
+
+    @property
+    def images(self) -> ImageSpec:
+        return self.model.images
 
 
 @dataclass(frozen=True)
@@ -52,18 +61,22 @@ class Objective(ABC):
 
     def __init__(self, task: Task) -> None:
         self.task, self.config = task, task.config
-        self.state: dict[str, Tensor] = {}  # on the CPU; replace its tensors, never change them in place
+        self.state: State = {}
+
+    def states(self) -> dict[str, State]:
+        """All that is saved. An objective whose parts keep their own state adds them here."""
+        return {"objective": self.state}
 
     def learning_rate(self, updates: int) -> float:
         return self.config.learning_rate
 
     def labels(self, generator: torch.Generator, weights: Tensor | None = None) -> Tensor:
-        """A digit for each rollout, group by group. Digits get groups in proportion to `weights`, or equally."""
-        digits, groups = torch.tensor(self.config.digits), self.config.groups
-        weights = torch.ones(len(digits)) if weights is None else weights
+        """A label for each rollout, group by group. Classes get groups in proportion to `weights`, or equally."""
+        taught, groups = torch.tensor(self.config.chosen), self.config.groups
+        weights = torch.ones(len(taught)) if weights is None else weights
         marks = (torch.arange(groups) + torch.rand((), generator=generator)) / groups
         turns = torch.searchsorted((weights / weights.sum()).cumsum(0)[:-1], marks)
-        return digits[turns].repeat_interleave(self.config.group_size).to(self.task.device)
+        return taught[turns].repeat_interleave(self.config.group_size).to(self.task.device)
 
     @abstractmethod
     def collect(self, generator: torch.Generator) -> Batch:

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-PIXELS = (-3, -2, -1)
+IMAGE_AXES = (-3, -2, -1)
 
 
 def group_advantages(rewards: Tensor, group_size: int, pooled: bool = True, min_std: float = 1e-4) -> Tensor:

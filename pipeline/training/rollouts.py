@@ -1,20 +1,41 @@
-"""Episodes of the stochastic policy that GRPO explores with."""
+"""Episodes of a stochastic policy, x′ = D + k·ε̂ + s·z, as every policy-gradient objective collects them."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import copy
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import torch
+from diffusers.schedulers.scheduling_edm_euler import EDMEulerScheduler
 from torch import Tensor
-from torch.utils.checkpoint import checkpoint
 
-from pipeline.diffusion.edm import CPU_BATCH, IMAGE_SHAPE, Denoiser
+from pipeline.diffusion.ddim import DDIMSampler
+from pipeline.diffusion.denoiser import Denoiser
+from pipeline.diffusion.guidance import Guide
 from pipeline.diffusion.sampling import Step, denoising_steps
-from pipeline.diffusion.schedulers import EDMStochasticScheduler, Transition, coefficient_preserving
-from pipeline.guidance import Guide
-from pipeline.options import Options
+from pipeline.diffusion.schedulers import NOISY_ABOVE, Transition, coefficient_preserving, lookahead
+from pipeline.settings.options import Options
 from pipeline.training.objective import Task
 
 SETTLED = 0.2  # the σ below which an image is all but finished
+
+
+@dataclass(frozen=True)
+class Exploration:
+    coefficients: Callable[[int, Tensor, Tensor], tuple[Tensor, Tensor]]  # k and s, from a step's index, σ and σ′
+    guidance: float = 1.0
+    second_order: bool = False
+    shared_start: bool = False  # a group has one first noise, so its members differ only by their actions
+    sigma_range: Mapping[str, float] = field(default_factory=dict)  # in place of an EDM checkpoint's own
+
+    @classmethod
+    def like_sampling(cls, task: Task) -> "Exploration":
+        """Users' own sampler, with noise in its early steps, so that what is learned shows in their samples."""
+
+        def coefficients(i: int, sigma: Tensor, next_sigma: Tensor) -> tuple[Tensor, Tensor]:
+            return coefficient_preserving(next_sigma, task.config.noise if sigma >= NOISY_ABOVE else 0)
+
+        return cls(coefficients, task.model.guidance, not isinstance(task.scheduler, DDIMSampler), shared_start=True)
 
 
 @dataclass(frozen=True)
@@ -23,93 +44,117 @@ class Rollouts:
 
     labels: Tensor  # (G, M, T)
     sigma: Tensor  # (G, M, T, 1, 1, 1)
-    next_sigma: Tensor
+    k: Tensor
+    s: Tensor
     lookahead: Tensor
-    x: Tensor  # (G, M, T, 1, 28, 28)
+    x: Tensor  # (G, M, T, C, H, W)
     next_x: Tensor
-    previous: Tensor  # the guided prediction one step earlier
-    conditional: Tensor
+    denoised: Tensor  # the guided prediction
+    previous: Tensor  # the same one step earlier
     unconditional: Tensor
+    guidance: float
+    limit: float | None
 
-    def select(self, groups: Tensor | slice, members: slice = slice(None)) -> "Rollouts":
-        return Rollouts(*(column[groups, members] for column in vars(self).values()))
+    def changed(self, change: Callable[[Tensor], Tensor]) -> "Rollouts":
+        return replace(self, **{name: change(v) for name, v in vars(self).items() if isinstance(v, Tensor)})  # type: ignore[arg-type]
+
+    def __getitem__(self, index: Any) -> "Rollouts":
+        return self.changed(lambda column: column[index])
 
     def predict(self, denoiser: Denoiser) -> Tensor:
-        """D_c at every step. A group's first state is shared, and is denoised once."""
-        groups, members, steps = self.labels.shape
+        """The guided prediction at every step, with D_∅ too computed anew."""
+        x, sigma, labels = (column.flatten(0, self.labels.ndim - 1) for column in (self.x, self.sigma, self.labels))
+        return Guide(denoiser, labels, Options(self.guidance))(x, sigma).view_as(self.x)
+
+    def predict_class(self, denoiser: Denoiser) -> Tensor:
+        """The same for groups that share their start, which is denoised once. D_∅ is not taught, so it is kept."""
+        groups, members, steps, *shape = self.x.shape
         columns = (torch.cat([c[:, 0, 0], c[:, :, 1:].flatten(0, 2)]) for c in (self.x, self.sigma, self.labels))
         first, later = denoiser(*columns).split([groups, groups * members * (steps - 1)])
-        first = first[:, None, None].expand(groups, members, 1, *IMAGE_SHAPE)
-        return torch.cat([first, later.view(groups, members, steps - 1, *IMAGE_SHAPE)], 2)
+        first = first[:, None, None].expand(groups, members, 1, *shape)
+        conditional = torch.cat([first, later.view(groups, members, steps - 1, *shape)], 2)
+        return torch.lerp(self.unconditional, conditional, self.guidance)
 
-    def transition(self, conditional: Tensor, eta: float) -> Transition:
-        """The step that a model predicting `conditional` takes. D_∅ is not being taught, so it is not recomputed."""
-        guided = torch.lerp(self.unconditional, conditional, Options.guidance)
-        aim = torch.lerp(self.previous, guided, self.lookahead)
-        return Transition.of(self.x, aim, self.sigma, *coefficient_preserving(self.next_sigma, eta))
+    def transition(self, denoised: Tensor) -> Transition:
+        """The step that a model with that guided prediction takes."""
+        aim = torch.lerp(self.previous, denoised, self.lookahead)
+        return Transition.of(self.x, aim, self.sigma, self.k, self.s, self.limit)
 
 
-def roll_out(task: Task, labels: Tensor, generator: torch.Generator) -> tuple[Rollouts, Tensor, list[Tensor]]:
+def roll_out(
+    task: Task, labels: Tensor, generator: torch.Generator, how: Exploration | None = None
+) -> tuple[Rollouts, Tensor, list[Tensor]]:
     """Episodes, their final images, and the guided prediction at each noisy step.
 
-    Rollouts follow users' sampler, so what is learned shows in users' samples. If gradients
-    are on, the final images can be differentiated with respect to those predictions.
+    If gradients are on, the final images can be differentiated with respect to those predictions.
     """
-    config, size = task.config, task.config.group_size
-    scheduler = EDMStochasticScheduler.from_config(task.scheduler.config, eta=config.noise)
-    scheduler.set_timesteps(config.steps)
-    noisy = sum(scheduler.eta_at(i) > 0 for i in range(config.steps))
-    guide = Guide(task.policy, labels, Options())
-    pairs: list[tuple[Tensor, Tensor]] = []
+    config, how = task.config, how or Exploration.like_sampling(task)
+    scheduler, limit = first_order_sampler(task, how)
+    sigmas, shared = scheduler.sigmas, config.group_size if how.shared_start else 1
+    coefficients = [how.coefficients(i, *sigmas[i : i + 2]) for i in range(config.steps)]
+    policy = replace(task.policy, rows_kept=task.policy.rows_kept // config.steps)  # every step's are kept at once
+    unconditionals: list[Tensor] = []
 
     def denoise(x: Tensor, sigma: Tensor) -> Tensor:
-        if not pairs:
-            with torch.no_grad():
-                both = Guide(task.policy, labels[::size], Options()).both(x[::size], sigma)
-            conditional, unconditional = (d.repeat_interleave(size, 0) for d in both)
-            conditional.requires_grad_(torch.is_grad_enabled())
-        elif sigma < SETTLED:  # the network barely changes x here, and guidance changes nothing
-            with torch.no_grad():
-                change = guide.conditional(x, sigma) - x
-            return x + change
-        else:
-            conditional = frugally(task.policy, x, sigma, labels)
-            with torch.no_grad():
-                unconditional = guide.unconditional(x, sigma)
-        pairs.append((conditional.detach(), unconditional))
+        i = len(unconditionals)
+        every = shared if i == 0 else 1
+        guide = Guide(policy, labels[::every], Options())
+        settled = i > 0 and sigmas[i] < SETTLED and coefficients[i][1] == 0  # there, guidance changes nothing
+        with torch.set_grad_enabled(torch.is_grad_enabled() and i > 0 and not settled):
+            conditional = guide.conditional(x[::every], sigma).repeat_interleave(every, 0)
+        with torch.no_grad():
+            guided = how.guidance != 1 and not settled
+            unconditional = (
+                guide.unconditional(x[::every], sigma).repeat_interleave(every, 0) if guided else conditional
+            )
+        unconditionals.append(unconditional.detach())
+        if settled:  # and the network barely changes x
+            return x + (conditional - x).detach()
         # Differentiating D_c alone halves the cost.
-        return conditional + (Options.guidance - 1) * (conditional.detach() - unconditional)
+        denoised = conditional + (how.guidance - 1) * (conditional - unconditional).detach()
+        return denoised.requires_grad_() if torch.is_grad_enabled() else denoised
 
-    # A group shares its first noise, so its members differ only by the actions that they took.
-    noise = torch.randn(config.groups, *IMAGE_SHAPE, generator=generator).repeat_interleave(size, 0)
-    steps = list(denoising_steps(denoise, scheduler, noise.to(task.device), config.steps, generator))
-    rows = []
-    for i, (step, pair) in enumerate(zip(steps[:noisy], pairs, strict=False)):
-        scalars = (step.sigma, step.next_sigma, scheduler.lookahead(i).to(task.device))
-        columns = (scalar.expand(len(labels), 1, 1, 1) for scalar in scalars)
-        rows.append((labels, *columns, step.x, step.next_x, steps[max(i - 1, 0)].denoised, *pair))
-    stacked = (torch.stack(column, 1).detach().unflatten(0, (-1, size)) for column in zip(*rows, strict=True))
-    return Rollouts(*stacked), steps[-1].next_x, [step.denoised for step in steps[:noisy]]
+    noise = first_noise(task, len(labels) // shared, generator).repeat_interleave(shared, 0)
+    rows, predictions, previous = [], [], None
+    for i, step in enumerate(denoising_steps(denoise, scheduler, noise, config.steps, generator)):
+        ahead = lookahead(sigmas, i) if how.second_order else torch.ones(())
+        k, s, ahead = (scalar.to(task.device) for scalar in (*coefficients[i], ahead))
+        previous = step.denoised if previous is None else previous
+        transition = Transition.of(step.x, previous.lerp(step.denoised, ahead), step.sigma, k, s, limit)
+        step.next_x = transition.mean
+        if coefficients[i][1] > 0:
+            step.next_x = transition.sample(generator)
+            scalars = (scalar.expand(len(labels), 1, 1, 1) for scalar in (step.sigma, k, s, ahead))
+            rows.append((labels, *scalars, step.x, step.next_x, step.denoised, previous, unconditionals[i]))
+            predictions.append(step.denoised)
+        previous = step.denoised
+    columns = (torch.stack(c, 1).detach().unflatten(0, (-1, config.group_size)) for c in zip(*rows, strict=True))
+    return Rollouts(*columns, guidance=how.guidance, limit=limit), step.next_x, predictions  # type: ignore[misc]
 
 
-def frugally(denoiser: Denoiser, x: Tensor, sigma: Tensor, labels: Tensor) -> Tensor:
-    """For a large batch, activations are computed again in the backward pass and not kept."""
-    if len(x) <= CPU_BATCH or not x.is_cpu:
-        return denoiser(x, sigma, labels)
-    batches = zip(x.split(CPU_BATCH), labels.split(CPU_BATCH), strict=True)
-    return torch.cat([checkpoint(denoiser, some, sigma, theirs, use_reentrant=False) for some, theirs in batches])
+def first_order_sampler(task: Task, how: Exploration) -> tuple[Any, float | None]:
+    """It supplies the grid of σ. With it comes the limit to which DDIM clips its predictions."""
+    if isinstance(task.scheduler, DDIMSampler):
+        scheduler, limit = copy.copy(task.scheduler), task.scheduler.limit
+    else:
+        scheduler, limit = EDMEulerScheduler.from_config(task.scheduler.config, **how.sigma_range), None
+    scheduler.set_timesteps(task.config.steps)
+    return scheduler, limit
+
+
+def first_noise(task: Task, count: int, generator: torch.Generator) -> Tensor:
+    return torch.randn(count, *task.images.shape, generator=generator).to(task.device)
 
 
 def unguided_steps(
     task: Task, denoiser: Denoiser, labels: Tensor, steps: int, generator: torch.Generator
 ) -> Iterator[Step]:
     """Plain conditional sampling with the checkpoint's own solver."""
-    noise = torch.randn(len(labels), *IMAGE_SHAPE, generator=generator).to(task.device)
     plain = Guide(denoiser, labels.to(task.device), Options(guidance=1))
-    return denoising_steps(plain, task.scheduler, noise, steps, generator)
+    return denoising_steps(plain, task.scheduler, first_noise(task, len(labels), generator), steps, generator)
 
 
 def reference_samples(task: Task, labels: Tensor, generator: torch.Generator) -> Tensor:
-    """What the starting model writes."""
-    *_, last = unguided_steps(task, task.reference, labels, 5, generator)
+    """What the starting model draws. Unguided, it needs a step less."""
+    *_, last = unguided_steps(task, task.reference, labels, task.model.steps - 1, generator)
     return last.next_x

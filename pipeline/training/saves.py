@@ -6,10 +6,11 @@ from torch import Tensor
 
 from pipeline.diffusion.checkpoint import WEIGHTS
 from pipeline.errors import InputError
-from pipeline.training.learner import section
-from pipeline.weights import check_finite, load_tensors, reading, save_tensors
+from pipeline.learning.learner import section
+from pipeline.system.weights import check_finite, load_tensors, reading, save_tensors
 
 STATE_FILE, START = "training.safetensors", "start"
+STATE_FORMAT = 2
 
 
 def save_state(state: dict[str, Tensor], out: Path) -> None:
@@ -32,7 +33,9 @@ def saved_state(out: Path) -> dict[str, Tensor]:
 def load_learner_state(path: Path) -> dict[str, Tensor]:
     state = load_tensors(path)
     with reading(path):
-        check_finite({name: tensor for name, tensor in state.items() if not name.startswith("objective/")})
+        check_finite(
+            {name: tensor for name, tensor in state.items() if name.startswith(("model/", "average/", "optimizer/"))}
+        )
     return state
 
 

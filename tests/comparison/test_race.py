@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from pipeline.comparison.race import Point, standing
-from pipeline.settings import CompareSettings
+from pipeline.settings.compare import CompareSettings
 
 GOAL = CompareSettings()
 GOOD = Point("a", 0, 1, 1.0, 48, read=0.95, variety=0.8, accuracy=1.0, haze=0.1, roughness=1.0, distance=50)

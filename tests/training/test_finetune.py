@@ -5,7 +5,7 @@ import torch
 
 from pipeline import DigitPipeline, FinetuneConfig, LegibleError, SampleSettings, evaluate, finetune
 from pipeline.readers import strokes
-from pipeline.training.grpo import GRPO
+from pipeline.training.objectives.grpo import GRPO
 from pipeline.training.objective import Loss
 
 SMALL = FinetuneConfig(digits="35", iterations=4, groups=6, group_size=8, steps=4)

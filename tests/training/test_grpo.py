@@ -9,14 +9,14 @@ from pipeline import FinetuneConfig
 from pipeline.diffusion.edm import Denoiser
 from pipeline.readers import strokes
 from pipeline.readers.classifier import load_classifier, shipped_classifier
-from pipeline.training.anchors import Anchors
+from pipeline.training.safeguards.anchors import Anchors
 from pipeline.training.critic import Critic
-from pipeline.training.grpo import GRPO
+from pipeline.training.objectives.grpo import GRPO
 from pipeline.training.objective import Task
 from pipeline.training.policy_gradient import clipped_surrogate, group_advantages
 from pipeline.training.rollouts import roll_out
-from pipeline.training.scoring import Scorer
-from pipeline.training.variety import coverage, describe
+from pipeline.rewards.scoring import Scorer
+from pipeline.training.safeguards.variety import coverage, describe
 
 
 def task_for(pipe, reward=None, **settings):

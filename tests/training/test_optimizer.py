@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from pipeline.training.optimizer import Muon
+from pipeline.learning.optimizer import Muon
 
 
 @pytest.mark.parametrize("shape", [(16, 40), (40, 16)])

@@ -12,7 +12,7 @@ from safetensors.torch import load_file
 from pipeline import DigitPipeline, LegibleError
 from pipeline.cli import main
 from pipeline.diffusion.checkpoint import WEIGHTS
-from pipeline.files import lock_folder
+from pipeline.system.files import lock_folder
 from pipeline.training import data, losses, pretrain
 
 TINY = ["--steps", "12", "--classifier-steps", "2", "--batch-size", "16", "--save-every", "6"]

@@ -8,12 +8,12 @@ import torch
 from pipeline import DigitPipeline, FinetuneConfig, SampleSettings, finetune
 from pipeline.diffusion.edm import Denoiser
 from pipeline.readers import strokes
-from pipeline.rewards import REWARDS
+from pipeline.settings.rewards import REWARDS
 from pipeline.training.objective import Task
 from pipeline.training.published import original
-from pipeline.training.published.ddpo import DDPO
-from pipeline.training.published.flow_grpo import FlowGRPO
-from pipeline.training.scoring import Samples, Scorer
+from pipeline.training.objectives.ddpo import DDPO
+from pipeline.training.objectives.flow_grpo import FlowGRPO
+from pipeline.rewards.scoring import Samples, Scorer
 
 PUBLISHED = ["original", "ddpo", "flow-grpo", "nft"]
 

@@ -1,1 +1,0 @@
-"""What each `legible` command does. A command imports only its own module."""

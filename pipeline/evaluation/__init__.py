@@ -1,0 +1,1 @@
+"""Figures, the verdict and sheets."""

@@ -1,0 +1,142 @@
+"""How readable, faithful, varied and clean a model's images are, against its reference."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from pipeline.data.spec import ImageSpec
+from pipeline.diffusion.pipeline import LegiblePipeline
+from pipeline.errors import InputError
+from pipeline.evaluation.frames import Frame, draw_samples
+from pipeline.evaluation.measurements import Measurements
+from pipeline.evaluation.reference import Reference, reference_of
+from pipeline.evaluation.statistics import NEIGHBOURS, Rate, frechet_distance, lies_near
+from pipeline.readers.samples import Samples
+from pipeline.settings.sampling import EVALUATION_COUNT, SampleSettings
+from pipeline.system.torch_state import full_precision
+
+DECIMALS = {"accuracy": 3, "distance": 1}
+FIGURES = {
+    "accuracy": "Share that a CNN, never used as a reward, takes for the class asked for.",
+    "variety": "Pixel distance between samples of a class. 1 is the reference's, and 0 is one image.",
+    "haze": "Grey level of the background, from 0 to 255.",
+    "specks": "Share with a mark that lies apart from the rest.",
+    "roughness": "Above 1, edges are more ragged than the reference's; below 1, blurred.",
+    "ink": "Ink or brightness against the reference's. Above 1 is oversaturated or bold.",
+    "precision": "Share of samples that lie near a real image.",
+    "recall": "Share of real images that lie near a sample.",
+    "distance": "Fréchet distance to real images. Lower is closer.",
+}
+
+
+@dataclass(frozen=True)
+class Typical:
+    """The reference's own values, for the figures that are not relative to it. A real i has a speck."""
+
+    accuracy: float | None
+    haze: float | None
+    specks_by_class: Mapping[str, float | None]
+
+
+@dataclass(frozen=True)
+class Report:
+    """`FIGURES` explains each. One that does not apply to the model is None, as read rates are without Tesseract."""
+
+    count: int
+    relative_to: str
+    read: Rate | None
+    read_by_class: dict[str, Rate | None]  # empty unless the classes are characters
+    accuracy: float | None
+    variety: float | None
+    variety_by_class: dict[str, float | None]
+    haze: float | None
+    specks: float | None
+    specks_by_class: dict[str, float | None]
+    roughness: float | None
+    ink: float | None
+    precision: float | None
+    recall: float | None
+    distance: float | None
+    typical: Typical
+
+    def rows(self, figures: Iterable[str]) -> dict[str, str]:
+        """The read rates and the named figures, as text. Those that do not apply are left out."""
+        rates = {"read": self.read} if self.read_by_class else {}
+        rates |= {f"read {name}": rate for name, rate in self.read_by_class.items() if len(self.read_by_class) > 1}
+        values = {name: value for name in figures if (value := getattr(self, name)) is not None}
+        return {name: str(rate or "needs Tesseract") for name, rate in rates.items()} | {
+            name: f"{value:.{DECIMALS.get(name, 2)}f}" for name, value in values.items()
+        }
+
+
+def mean(values: Tensor | float) -> float | None:
+    result = torch.as_tensor(values).float().mean().item()
+    return result if math.isfinite(result) else None
+
+
+def score(samples: Measurements, reference: Reference, spec: ImageSpec) -> Report:
+    labels = samples.labels.unique().tolist()
+    real, variety = reference.test.take(labels), reference.variety_by_class(samples.isolation, samples.labels)
+
+    def specks_by_class(rows: Measurements) -> dict[str, float | None]:
+        return {spec.name(label): mean(rows.speckled[rows.labels == label]) for label in labels}
+
+    reads = {spec.name(label): Rate.of(samples.read[samples.labels == label]) for label in labels if spec.alphabet}
+    return Report(
+        count=len(samples.labels),
+        relative_to=reference.source,
+        read=Rate.of(samples.read),
+        read_by_class=reads,
+        accuracy=mean(samples.judged),
+        variety=mean(torch.tensor(list(variety.values()))),
+        variety_by_class={spec.name(label): mean(value) for label, value in variety.items()},
+        haze=mean(samples.haze),
+        specks=mean(samples.speckled),
+        specks_by_class=specks_by_class(samples),
+        roughness=mean(samples.roughness / real.roughness),
+        ink=mean(samples.ink.mean() / real.ink.mean()),
+        **feature_figures(samples, real, labels),
+        typical=Typical(mean(real.judged), mean(real.haze), specks_by_class(real)),
+    )
+
+
+def feature_figures(samples: Measurements, real: Measurements, labels: list[int]) -> dict[str, float | None]:
+    if not samples.features.shape[1] or len(samples.labels) < 2:
+        return dict.fromkeys(("precision", "recall", "distance"))
+    # Precision and recall depend on how dense each set is, so the two get the same size.
+    matched = min(*samples.labels.unique(return_counts=True)[1].tolist(), len(real.labels) // len(labels))
+    ours, theirs = samples.take(labels, matched), real.take(labels, matched)
+    # A blank image has hardly any features, which puts it amid all the classes.
+    drawn = ours.first_differences > 0
+    return {
+        "precision": mean(lies_near(ours.features, theirs.features) & drawn),
+        "recall": mean(lies_near(theirs.features, ours.features)),
+        "distance": frechet_distance(samples.features, real.features),
+    }
+
+
+def score_samples(pipe: LegiblePipeline, samples: Samples) -> Report:
+    return score(Measurements.of(samples), reference_of(pipe), pipe.images)
+
+
+def score_frame(pipe: LegiblePipeline, frame: Frame) -> Report:
+    images, labels = torch.tensor(frame.images), torch.tensor(frame.labels)
+    return score_samples(pipe, Samples(images, labels, pipe.images, pipe.classifiers, frame.texts))
+
+
+def evaluate(pipe: LegiblePipeline, settings: SampleSettings | None = None) -> Report:
+    """Sample and score: by default, 200 of every class."""
+    settings = settings or SampleSettings(count=EVALUATION_COUNT)
+    if settings.count <= NEIGHBOURS:
+        raise InputError(f"count cannot be {settings.count}: evaluation needs more than {NEIGHBOURS} of each class")
+    with full_precision(pipe.device):
+        return score_samples(pipe, draw_samples(pipe, settings))
+
+
+def evaluate_real(pipe: LegiblePipeline, settings: SampleSettings) -> Report | None:
+    """The same figures for as many of the model's real images, or for all that were measured, if any were."""
+    reference, labels = reference_of(pipe), list(settings.fitted(pipe.info).chosen)
+    return score(reference.train.take(labels, settings.count), reference, pipe.images) if reference.train else None

@@ -1,0 +1,1 @@
+"""What pretraining and fine-tuning share: optimisers, weight averages, several processes and trackers."""

@@ -1,0 +1,72 @@
+"""A network in training."""
+
+import copy
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from pipeline.errors import TrainingError
+from pipeline.learning.optimizer import Optimizer
+from pipeline.learning.ranks import Ranks
+
+Model = TypeVar("Model", bound=nn.Module)
+
+
+class Learner(Generic[Model]):
+    """A model, its optimiser and its moving average, which is the result."""
+
+    def __init__(
+        self,
+        model: Model,
+        ranks: Ranks,
+        optimizer: Callable[[nn.Module], Optimizer],
+        gamma: float,
+        max_norm: float = 1.0,
+    ) -> None:
+        self.model = model.to(ranks.device)
+        self.average = copy.deepcopy(model).requires_grad_(False)
+        self.optimizer = optimizer(model)
+        self.ranks, self.gamma, self.max_norm = ranks, gamma, max_norm
+        self.updates = 0
+        self.finite = torch.ones((), dtype=torch.bool, device=ranks.device)
+
+    def check(self) -> None:
+        """Call before keeping the weights. Asking after every update would make a GPU wait."""
+        if not self.finite:
+            raise TrainingError(f"The loss diverged by update {self.updates}; lower the learning rate")
+
+    def update(self, loss: Tensor, learning_rate: float) -> None:
+        loss.backward()
+        self.ranks.average_gradients(self.model)
+        self.finite &= (loss + nn.utils.clip_grad_norm_(self.model.parameters(), self.max_norm)).isfinite()
+        self.optimizer.step(learning_rate)
+        self.updates += 1
+        # EDM2's power-function average. Its window grows with the run, so one γ suits any length.
+        weight = 1 - (1 - 1 / self.updates) ** (self.gamma + 1)
+        with torch.no_grad():
+            for average, current in zip(self.average.parameters(), self.model.parameters(), strict=True):
+                average.lerp_(current, weight)
+
+    def state(self) -> dict[str, Tensor]:
+        """A flat copy, ready for safetensors."""
+        parts = {
+            "model": self.model.state_dict(),
+            "average": self.average.state_dict(),
+            "optimizer": self.optimizer.state(),
+        }
+        tensors = {f"{part}/{name}": t for part, state in parts.items() for name, t in state.items()}
+        copies = {name: t.clone(memory_format=torch.contiguous_format) for name, t in tensors.items()}
+        return {**copies, "step": torch.tensor(self.updates)}
+
+    def load_state(self, state: dict[str, Tensor]) -> None:
+        self.model.load_state_dict(section(state, "model"))
+        self.average.load_state_dict(section(state, "average"))
+        self.optimizer.load_state(section(state, "optimizer"))
+        self.model.zero_grad()
+        self.updates = int(state["step"])
+
+
+def section(state: dict[str, Tensor], part: str) -> dict[str, Tensor]:
+    return {name.partition("/")[2]: t for name, t in state.items() if name.partition("/")[0] == part}

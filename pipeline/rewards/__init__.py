@@ -1,0 +1,1 @@
+"""The built-in rewards, one a file, and their weighted sum."""

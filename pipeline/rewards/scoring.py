@@ -1,0 +1,62 @@
+"""Scoring a batch with the weighted sum of a run's rewards."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from pipeline.diffusion.pipeline import LegiblePipeline
+from pipeline.errors import InputError, OcrError
+from pipeline.readers import tesseract
+from pipeline.readers.samples import Samples
+from pipeline.rewards.classifier import CLASSIFIER, TIERED
+from pipeline.rewards.custom import CUSTOM, RewardFunction, custom_reward
+from pipeline.rewards.jpeg import JPEG
+from pipeline.rewards.ocr import OCR
+from pipeline.rewards.styles import BOLD, SLANTED, THIN
+from pipeline.settings.finetune import FinetuneConfig
+
+REWARDS = {
+    "ocr": OCR,
+    "classifier": CLASSIFIER,
+    "tiered": TIERED,
+    "bold": BOLD,
+    "thin": THIN,
+    "slanted": SLANTED,
+    "jpeg": JPEG,
+}
+
+
+@dataclass(frozen=True)
+class Scores:
+    samples: Samples
+    parts: dict[str, Tensor]  # each reward before its weight
+    total: Tensor
+
+
+class Scorer:
+    """The built-in rewards that a fitted `config` weights and, with weight 1, the user's own."""
+
+    def __init__(self, config: FinetuneConfig, pipe: LegiblePipeline, custom: RewardFunction | None = None) -> None:
+        self.spec, self.classifiers = pipe.images, pipe.classifiers
+        self.weights = config.reward_weights
+        self.rewards = {name: REWARDS[name] for name in self.weights}
+        if custom is not None:
+            self.weights[CUSTOM], self.rewards[CUSTOM] = 1.0, custom_reward(custom)
+        if not self.rewards:
+            raise InputError("Every reward has weight 0, so there is nothing to learn. The jpeg reward suits any model")
+        if config.ocr and not tesseract.executable():
+            raise OcrError(tesseract.INSTALL_HELP)
+
+    @torch.no_grad()
+    def __call__(self, images: Tensor, labels: Tensor) -> Scores:
+        samples = Samples(images.cpu(), labels.cpu(), self.spec, self.classifiers)
+        parts = {name: reward.score(samples) for name, reward in self.rewards.items()}
+        return Scores(samples, parts, torch.stack([self.weights[name] * parts[name] for name in parts]).sum(0))
+
+    def figures(self, scores: Scores) -> dict[str, float]:
+        """What each reward's sentence reports."""
+        return {
+            name: (reward.figure(scores.samples) if reward.figure else scores.parts[name]).mean().item()
+            for name, reward in self.rewards.items()
+        }

@@ -1,0 +1,1 @@
+"""What can be set, by part. Torch is not imported here, so that `legible --help` does not wait for it."""

@@ -1,0 +1,60 @@
+"""Sharing the machine between torch, Tesseract and the worker."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from pipeline.errors import InputError
+
+# For children that must not get the terminal's Ctrl-C. They end when their input closes.
+DETACHED: dict[str, Any] = {
+    "start_new_session": True,
+    "creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+}
+
+
+def core_count() -> int:
+    # A container reports its host's cores, so Spaces states the real number.
+    stated = os.environ.get("CPU_CORES", "").strip()
+    try:
+        return max(1, int(float(stated or os.cpu_count() or 1)))
+    except (ValueError, OverflowError):
+        raise InputError(f"CPU_CORES cannot be {stated!r}: it should be a number") from None
+
+
+@contextmanager
+def handling_stop_signals(handler: Any) -> Iterator[None]:
+    """Ctrl-C, and SIGTERM, which is how servers and job schedulers ask for the same."""
+    previous = {number: signal.signal(number, handler) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, old in previous.items():
+            signal.signal(number, old)
+
+
+@contextmanager
+def stopping_on_signal() -> Iterator[Callable[[], bool]]:
+    """Yields whether a stop has been asked for. A second Ctrl-C quits at once."""
+    received: list[int] = []
+
+    def note(number: int, _: object) -> None:
+        if number == signal.SIGINT and number in received:
+            raise KeyboardInterrupt
+        received.append(number)
+
+    with handling_stop_signals(note):
+        yield lambda: bool(received)
+
+
+def tune_process() -> None:
+    """Call before torch loads. Its idle threads otherwise spin for milliseconds on cores that others need."""
+    os.environ.setdefault("GOMP_SPINCOUNT", "30000")
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    if folder := os.environ.get("LEGIBLE_CLASSIFIERS"):  # the worker starts in another folder
+        os.environ["LEGIBLE_CLASSIFIERS"] = os.path.abspath(os.path.expanduser(folder))
+    if "CPU_CORES" in os.environ:
+        os.environ.setdefault("OMP_NUM_THREADS", str(core_count()))

@@ -1,1 +1,0 @@
-"""Published recipes, each as its source describes it. docs/recipes.md says what had to be scaled."""
