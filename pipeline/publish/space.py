@@ -55,13 +55,20 @@ def check_hardware(hardware: str | None) -> None:
         raise InputError(f"hardware cannot be {hardware!r}: it should be one of {', '.join(known)}")
 
 
+def rules_for(hardware: str) -> str:
+    if hardware == FREE_HARDWARE:
+        return "Free ZeroGPU needs a personal account with a verified email, over 30 days old, and allows two Spaces"
+    return f"A Gradio Space on {hardware} needs a paid plan; the free hardware is ZeroGPU, {FREE_HARDWARE}"
+
+
 def deploy(repo: str, hardware: str | None = None, private: bool = False) -> str:
     """Without `hardware`, a new Space gets ZeroGPU and an existing one keeps what it has."""
-    creation = {"space_sdk": "gradio", "space_hardware": hardware or FREE_HARDWARE}
-    url = hub.upload(repo, "space", write_space, private, replacing=f"{PACKAGE.name}/*", **creation)
+    chosen = hardware or FREE_HARDWARE
+    creation, rules = {"space_sdk": "gradio", "space_hardware": chosen}, rules_for(chosen)
+    url = hub.upload(repo, "space", write_space, private, replacing=f"{PACKAGE.name}/*", rules=rules, **creation)
     if hardware:
         try:
             HfApi().request_space_hardware(repo, SpaceHardware(hardware))
         except Exception as error:
-            raise hub.refusal(f"the hardware for {repo}", error) from error
+            raise hub.refusal(f"the hardware for {repo}", error, rules) from error
     return url

@@ -1,16 +1,16 @@
 import base64
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
 import zipfile
 
 import pytest
-from huggingface_hub import RepoCard
+from huggingface_hub import RepoCard, constants, hf_api
 
 from benchmarks.harness import ROOT, serving
+from pipeline.cli import main
 from pipeline.publish.space import space_files
 from tests.support import QUICK, QUICK_FLAGS, stand_in, wait_until
 
@@ -36,20 +36,19 @@ def test_from_the_wheel_to_a_space_that_fine_tunes(tmp_path, home):
     for stray in ("pipeline/notes.py", "pipeline/.env", "pipeline/bundle/checkpoints/base/token"):
         (site / stray).write_text("secret")
 
-    def legible(line):
-        env = {**os.environ, "PYTHONPATH": str(site)}
-        subprocess.run([sys.executable, "-m", "pipeline", *line.split()], cwd=tmp_path, env=env, check=True)
-
-    legible(f"finetune --checkpoint tuned --iterations 1 {QUICK_FLAGS}")
+    commands = [f"finetune --checkpoint tuned --iterations 1 {QUICK_FLAGS}", "deploy someone/legible --dry-run space"]
+    script = "import sys, pipeline.cli\nfor line in sys.argv[1:]: pipeline.cli.main(line.split())"
+    env = {**os.environ, "PYTHONPATH": str(site)}
+    subprocess.run([sys.executable, "-c", script, *commands], cwd=tmp_path, env=env, check=True)
     assert len(list((home / "runs").glob("*/verdict.json"))) == 1
-    legible("deploy someone/legible --dry-run space")
     assert files_in(space) == {place.as_posix() for place in space_files()}
     assert not [name for name in files_in(space) if (space / name).read_bytes() == b"secret"]
 
     shutil.rmtree(site)
     with serving(home, script=space / "app.py", SPACE_ID="someone/legible") as app:
-        run = app.call("POST", "start", checkpoint="base", recipe="nft", seconds=1, **QUICK).json()
-        wait_until(lambda: "fresh samples" in app.call("GET", "watch", run=run).json()["html"]["status"])
+        run = app.call("POST", "start", "a-visitor", checkpoint="base", recipe="nft", seconds=1, **QUICK).json()
+        wait_until((home / "visitors" / run / "verdict.json").exists)
+        assert "fresh samples" in app.call("GET", "watch", "a-visitor", run=run).json()["html"]["status"]
         assert app.worker().cwd() == str(space)
 
 
@@ -57,10 +56,14 @@ class Hub:
     """As much of the Hub's API as an upload uses."""
 
     def __init__(self):
-        self.repos, self.files, self.hardware = {}, {}, []
+        self.repos, self.files, self.hardware, self.refusals = {}, {}, [], {}
 
     def __call__(self, method, path, body):
         path = path.partition("?")[0]
+        if refusal := self.refusals.get(path.rpartition("/")[2]):
+            return refusal
+        if "/refused" in path:
+            return 404, {"error": "Repository not found"}
         if "stranger" in path:
             return 403, {"error": "You don't have the rights"}
         if path == "/api/repos/create":
@@ -84,36 +87,61 @@ class Hub:
             return 200, {"stage": "BUILDING", "hardware": {}}
         return 200, {"id": "someone/legible", "private": False}
 
-    def legible(self, line):
-        env = {**os.environ, "HF_ENDPOINT": self.url, "HF_TOKEN": "hf_made_up", "HF_HUB_OFFLINE": "0", "NO_PROXY": "*"}
-        env |= {"HF_HUB_DISABLE_XET": "1", "HF_HOME": os.environ["LEGIBLE_HOME"]}
-        return subprocess.run(
-            [sys.executable, "-m", "pipeline", *line.split()], env=env, capture_output=True, text=True
-        )
-
 
 @pytest.fixture
-def hub():
+def hub(monkeypatch):
     hub = Hub()
     with stand_in(hub) as hub.url:
+        monkeypatch.setenv("HF_TOKEN", "hf_made_up")
+        for name, value in {"ENDPOINT": hub.url, "HF_HUB_OFFLINE": False, "HF_HUB_DISABLE_XET": True}.items():
+            monkeypatch.setattr(constants, name, value)
+        monkeypatch.setattr(hf_api.api, "endpoint", hub.url)
         yield hub
 
 
+def legible(line):
+    main(line.split())
+
+
+def refusal_of(line):
+    with pytest.raises(SystemExit, match=r"^legible: .*$") as refusal:
+        legible(line)
+    return str(refusal.value)
+
+
 def test_deploy_creates_and_then_updates(hub):
-    result = hub.legible("deploy someone/legible")
-    assert result.returncode == 0, result.stderr
+    legible("deploy someone/legible")
     assert (hub.repos["legible"]["sdk"], hub.repos["legible"]["hardware"], hub.hardware) == ("gradio", "zero-a10g", [])
     expected = {place.as_posix(): source.read_bytes() for place, source in space_files().items()}
     assert hub.files == expected
 
     hub.files |= {"pipeline/outdated.py": b"", "owners-notes.txt": b""}
-    assert hub.legible("deploy someone/legible --hardware cpu-basic").returncode == 0
+    legible("deploy someone/legible --hardware cpu-basic")
     assert (set(hub.files), hub.hardware) == ({*expected, "owners-notes.txt"}, ["cpu-basic"])
-    assert re.fullmatch("legible: The Hub did not take .*rights.*\n", hub.legible("deploy stranger/legible").stderr)
+    said = refusal_of("deploy stranger/legible")
+    assert said.endswith("You don't have the rights. `hf auth login` stores a token that can write")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "step", "status", "advice"),
+    [
+        ("someone/refused --hardware cpu-basic", "create", 402, {"paid plan"}),
+        ("someone/legible --hardware cpu-basic", "hardware", 402, {"paid plan"}),
+        ("someone/refused", "create", 402, {"over 30 days old, and allows two Spaces"}),
+        ("someone/refused", "create", 403, {"over 30 days old, and allows two Spaces", "hf auth login"}),
+        ("someone/refused", "create", 401, {"hf auth login"}),
+        ("someone/refused", "create", 500, set()),
+    ],
+)
+def test_a_refusal_gives_the_hubs_reason_and_only_advice_that_fits(hub, arguments, step, status, advice):
+    hub.refusals[step] = status, {"error": "The Hub's own words."}
+    said = refusal_of(f"deploy {arguments}")
+    assert ": The Hub's own words" in said
+    assert {a for a in ("paid plan", "over 30 days old, and allows two Spaces", "hf auth login") if a in said} == advice
 
 
 def test_export_pushes_but_never_publicly_when_asked_for_private(hub):
-    assert "is public" in hub.legible("export base --push someone/digits --private").stderr
+    assert "is public" in refusal_of("export base --push someone/digits --private")
     assert hub.files == {}
-    assert hub.legible("export base --push someone/digits").returncode == 0
+    legible("export base --push someone/digits")
     assert b'from_pretrained("someone/digits", trust_remote_code=True)' in hub.files["README.md"]
