@@ -11,6 +11,7 @@ run: setup
 
 test: setup .venv/.installed-dev
 	@sh scripts/install-program.sh chromium
+	@sh scripts/install-program.sh nginx
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Install tesseract or chromium with the system's package manager, unless it is already there.
+# Install tesseract, chromium or nginx with the system's package manager, unless it is already there.
 set -eu
 
 has() { command -v "$1" >/dev/null; }
@@ -13,10 +13,19 @@ chromium)
     { has chromium || has chromium-browser || has google-chrome; } && exit
     apt=chromium dnf=chromium pacman=chromium brew="--cask chromium"
     ;;
+nginx)
+    { has nginx || [ -x /usr/sbin/nginx ]; } && exit
+    apt=nginx dnf=nginx pacman=nginx brew=nginx
+    ;;
 esac
 
 [ "$(id -u)" = 0 ] && sudo= || sudo=sudo
-if has apt-get; then install="$sudo apt-get update -qq && $sudo apt-get install -y -qq --no-install-recommends $apt"
+if has apt-get; then
+    install="$sudo apt-get update -qq && $sudo apt-get install -y -qq --no-install-recommends $apt"
+    # Only Debian's package starts a server on port 80, now and at every boot. The tests need just the program.
+    if [ "$1" = nginx ] && [ -d /run/systemd/system ]; then
+        install="$sudo systemctl mask nginx && { $install; $sudo systemctl unmask nginx && $sudo systemctl disable nginx; }"
+    fi
 elif has dnf; then install="$sudo dnf install -y $dnf"
 elif has pacman; then install="$sudo pacman -S --noconfirm $pacman"
 elif has brew; then install="brew install $brew"
