@@ -67,7 +67,7 @@ async def lesson(app: Server, log: Log) -> list[tuple[float, int]]:
     everyone, usage = asyncio.gather(*(visit(app.url, number, log) for number in range(VISITORS))), []
     while not everyone.done():
         # Refused while the last one is going, so that there is always a run.
-        app.call("POST", "start", checkpoint="base", digits=5, seconds=120)
+        app.call("POST", "start", "the-teacher", checkpoint="base", digits=5, seconds=120)
         await asyncio.wait([everyone], timeout=2)
         usage.append((app.process.memory_info().rss / 1e6, len(list((app.home / "tmp").rglob("*")))))
     await everyone

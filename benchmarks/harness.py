@@ -1,9 +1,9 @@
 """The real app in a process of its own, and a real browser. The tests use these too."""
 
 import os
+import secrets
 import shutil
 import socket
-import subprocess
 import sys
 import time
 from collections.abc import Iterator
@@ -17,6 +17,7 @@ import psutil
 from playwright.sync_api import Browser, sync_playwright
 
 ROOT = Path(__file__).parents[1]
+SECRET = secrets.token_hex(16)  # the owner's, unless `serving` is given another LEGIBLE_SECRET
 CHROMIUM_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
 
@@ -27,8 +28,16 @@ class Server:
     home: Path
     client: httpx.Client
 
-    def call(self, method: str, name: str, token: str = "a-test-token", /, **query: Any) -> httpx.Response:
-        """One of the page's own routes."""
+    @property
+    def owners_url(self) -> str:
+        return f"{self.url}/#secret={SECRET}"
+
+    @property
+    def printed(self) -> str:
+        return (self.home / "stdout.txt").read_text()
+
+    def call(self, method: str, name: str, token: str = SECRET, /, **query: Any) -> httpx.Response:
+        """One of the page's own routes, as the owner unless given another token."""
         return self.client.request(method, f"/legible/{name}", params=query, headers={"x-legible-token": token})
 
     def sample(self, digits: str = "0-9", count: int = 4, guidance: float = 2, seed: int = 0) -> httpx.Response:
@@ -51,15 +60,18 @@ class Server:
         self.process.wait()
 
 
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
 @contextmanager
 def serving(home: Path, *arguments: str, script: Path = ROOT / "app.py", **variables: str) -> Iterator[Server]:
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     (home / "tmp").mkdir(parents=True, exist_ok=True)
-    env = {**os.environ, "LEGIBLE_HOME": str(home), "TMPDIR": str(home / "tmp"), **variables}
-    process = psutil.Popen(
-        [sys.executable, script, "--port", str(port), *arguments], env=env, stdout=subprocess.DEVNULL
-    )
+    env = {**os.environ, "LEGIBLE_HOME": str(home), "TMPDIR": str(home / "tmp"), "LEGIBLE_SECRET": SECRET, **variables}
+    with (home / "stdout.txt").open("w") as stdout:
+        process = psutil.Popen([sys.executable, script, "--port", str(port), *arguments], env=env, stdout=stdout)
     url = f"http://127.0.0.1:{port}"
     server = Server(url, process, home, httpx.Client(base_url=url, timeout=120, trust_env=False))
     try:

@@ -41,7 +41,7 @@ def measure(home: Path) -> Rows:
 
     with serving(home) as app, chromium() as browser:
         page = browser.new_page()
-        page.goto(app.url)
+        page.goto(app.owners_url)
         until(page, "[data-stops='21']")
         wait_for_quiet()
         idle = new_value_seconds(page, 2.01)

@@ -1,14 +1,18 @@
 """`legible app`: serve the page."""
 
+import signal
 from argparse import Namespace
 from importlib import import_module
 
 from pipeline.devices import on_zerogpu
+from pipeline.ui.proxies import bypassing_proxy
 
 
 def main(args: Namespace) -> None:
-    if on_zerogpu():
-        import_module("spaces")  # before any library looks for CUDA
-    from pipeline.ui.server import serve
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # how servers are stopped
+    with bypassing_proxy():  # importing Gradio fails on a SOCKS proxy
+        if on_zerogpu():
+            import_module("spaces")  # before any library looks for CUDA
+        from pipeline.ui.server import serve
 
     serve(args.host, args.port, args.share, args.checkpoint, args.device)

@@ -12,7 +12,7 @@ from pipeline.settings import FinetuneConfig, SampleSettings
 from pipeline.ui import studio
 from pipeline.ui.jobs import Priority
 from pipeline.ui.models import Models
-from pipeline.ui.visitors import LIMITS, Host, Visitor
+from pipeline.ui.visitors import Host, Visitor
 
 DEFAULTS = SampleSettings()
 INTERACTIVE_SAMPLES = 100  # a larger request waits behind people's sliders
@@ -22,7 +22,7 @@ def add_endpoints(host: Host, models: Models) -> None:
     @contextmanager
     def visiting(request: gr.Request | None, token: str) -> Iterator[Visitor]:
         assert request is not None
-        visitor = host.visitor(request.headers, token or request.session_hash or "")
+        visitor = host.visitor(str(token or request.session_hash or ""))
         try:
             yield visitor
         except EXPECTED as error:
@@ -59,7 +59,7 @@ def add_endpoints(host: Host, models: Models) -> None:
         """Queue a run and return its id, which also names its checkpoint. `settings` takes any other setting."""
         with visiting(request, token) as visitor:
             if seconds is None:
-                seconds = FinetuneConfig().seconds if visitor.local else LIMITS.default_seconds
+                seconds = visitor.default_seconds
             config = FinetuneConfig(**merged(settings, digits=digits, seconds=seconds, seed=seed))
             return visitor.start(str(checkpoint), config, str(name or ""))
 

@@ -47,7 +47,7 @@ def reproduce(call: Call) -> dict[str, Any]:
     # Visitors know a run by the name of the folder that it downloads as.
     names = {
         side: str(call.model(side).folder)
-        if visitor.local and call[side] not in SHIPPED
+        if visitor.is_owner and call[side] not in SHIPPED
         else visitor.without_key(call[side])
         for side in SIDES
     }

@@ -14,8 +14,9 @@ from pipeline.recipes import RECIPES
 from pipeline.rewards import REWARDS
 from pipeline.settings import FinetuneConfig, SampleSettings, Settings
 from pipeline.ui.api import add_endpoints
+from pipeline.ui.limits import LIMITS
 from pipeline.ui.models import MAX_STEPS, Models
-from pipeline.ui.visitors import LIMITS, Host
+from pipeline.ui.visitors import Host
 from pipeline.ui.web import render
 
 SLIDER = {"minimum": 0, "maximum": 10, "step": 0.5}
@@ -49,6 +50,7 @@ def build_page(host: Host, models: Models) -> gr.Blocks:
             "header",
             defaults={**FIRST_VIEW, "before": "base", "after": "tuned"},
             slider=SLIDER,
+            seconds=LIMITS.default_seconds,
             missing=missing,
             device=host.device,
             zerogpu=on_zerogpu(),
@@ -64,7 +66,7 @@ def build_page(host: Host, models: Models) -> gr.Blocks:
             with gr.Tab("Before and after"):
                 panel("compare")
                 with gr.Row(elem_id="teach"):
-                    fields = what_to_teach(host)
+                    fields = what_to_teach()
                     buttons = {gr.Button("Start a fine-tune", variant="primary", size="lg", elem_id="start"): fields}
                 panel("live")
             with gr.Tab("Methods"):
@@ -73,7 +75,7 @@ def build_page(host: Host, models: Models) -> gr.Blocks:
                 panel("tradeoff_tab")
             with gr.Tab("Studio"), gr.Row():
                 with gr.Column(scale=1, min_width=300):
-                    fields = what_to_teach(host)
+                    fields = what_to_teach()
                     buttons[studio_form(form)] = fields
                 with gr.Column(scale=3, min_width=300):
                     panel("studio")
@@ -96,10 +98,10 @@ def build_page(host: Host, models: Models) -> gr.Blocks:
     return page
 
 
-def what_to_teach(host: Host) -> dict[str, Any]:
+def what_to_teach() -> dict[str, Any]:
     """Each start button has its own pair. They share the Studio's other settings."""
     digits = described(FinetuneConfig, "digits", label="Digits to teach", value="5")
-    seconds = described(FinetuneConfig, "seconds", **({"value": LIMITS.default_seconds} if host.public else {}))
+    seconds = described(FinetuneConfig, "seconds", value=LIMITS.default_seconds)  # until the page knows who is there
     return {"digits": gr.Textbox(**digits, max_lines=1, min_width=140), "seconds": gr.Number(**seconds, min_width=140)}
 
 
@@ -134,6 +136,7 @@ def connect(
     for button, own in buttons.items():
         fields = form | own
         on(button.click, [*fields.values()], None, f"(...v) => {{ window.legible.start({json.dumps([*fields])}, v) }}")
+        on(header.input, own["seconds"], own["seconds"], "value => window.legible.toSeconds(value)")
     changed = sorted({name for recipe in RECIPES.values() for name in recipe.defaults})
     presets = {recipe: [getattr(FinetuneConfig(recipe=recipe), name) for name in changed] for recipe in RECIPES}
     on(form["recipe"].change, form["recipe"], [form[name] for name in changed], f"r => ({json.dumps(presets)})[r]")

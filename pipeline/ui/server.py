@@ -4,25 +4,25 @@ import asyncio
 import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
-from pathlib import Path
 
 import gradio as gr
-from starlette.routing import BaseRoute, Mount
-from starlette.staticfiles import StaticFiles
+from starlette.middleware import Middleware
 
 from pipeline.devices import choose_device, on_zerogpu
 from pipeline.errors import EXPECTED, InputError
 from pipeline.locations import SHIPPED
 from pipeline.runs.shelf import visitors_shelf
 from pipeline.settings import SampleSettings
-from pipeline.ui import galleries, inspector, studio, tradeoff
+from pipeline.ui import galleries, identity, inspector, studio, tradeoff
 from pipeline.ui.jobs import Priority
+from pipeline.ui.limits import LIMITS
 from pipeline.ui.models import Models
 from pipeline.ui.page import FIRST_VIEW, build_page
-from pipeline.ui.visitors import LIMITS, Host, is_loopback
-from pipeline.ui.web import PREFIX, Handler, route
+from pipeline.ui.proxies import RootFromBrowser, bypassing_proxy
+from pipeline.ui.secret import owners_secret, welcome
+from pipeline.ui.visitors import Host
+from pipeline.ui.web import STATIC, Handler, route, static_route
 
-STATIC = Path(__file__).parent / "static"
 EXPIRY_CHECK_SECONDS = 600
 THEME = gr.themes.Default(
     primary_hue="orange", neutral_hue="stone", font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"]
@@ -33,6 +33,7 @@ THEME = gr.themes.Default(
 )
 HANDLERS: dict[str, list[Handler]] = {
     "GET": [
+        identity.is_owner,
         *(galleries.frame, galleries.sheets, galleries.reproduce, inspector.inspect, tradeoff.tradeoff),
         *(studio.checkpoints, studio.watch, studio.snapshots, studio.animation, studio.download, studio.compare),
     ],
@@ -44,11 +45,9 @@ def serve(address: str | None, port: int | None, share: bool, offered: Sequence[
     address = address or os.environ.get("GRADIO_SERVER_NAME", "127.0.0.1")
     if port is not None and not 0 < port < 65536:
         raise InputError(f"port cannot be {port}: it should be from 1 to 65535")
-    public = share or "SPACE_ID" in os.environ or not is_loopback(address)
     # On ZeroGPU the CUDA that torch reports exists only inside a fine-tune.
-    host, models = Host(public, "cpu" if on_zerogpu() else str(choose_device(device)), offered), Models()
-    routes: list[BaseRoute] = [route(handler, verb, host, models) for verb in HANDLERS for handler in HANDLERS[verb]]
-    routes.append(Mount(f"{PREFIX}/static", StaticFiles(directory=STATIC)))
+    host, models = Host(owners_secret(), "cpu" if on_zerogpu() else str(choose_device(device)), offered), Models()
+    routes = [static_route(), *(route(handler, verb, host, models) for verb in HANDLERS for handler in HANDLERS[verb])]
 
     @asynccontextmanager
     async def lifespan(app: object) -> AsyncIterator[None]:
@@ -57,23 +56,30 @@ def serve(address: str | None, port: int | None, share: bool, offered: Sequence[
         task.cancel()
 
     page = build_page(host, models).queue(max_size=256)  # ZeroGPU's default is 1
+    # Gradio calls its own server as it starts. Only a share link needs another host, and so perhaps the proxy.
+    direct = ("localhost", address.strip("[]")) if share else ()
     try:
-        page.launch(
-            server_name=address,
-            server_port=port,
-            share=share,
-            ssr_mode=False,
-            theme=THEME,
-            css_paths=STATIC / "style.css",
-            footer_links=["api"],
-            run_history=False,
-            enable_monitoring=False,
-            max_file_size=1,  # nothing here takes an upload
-            app_kwargs={"routes": routes, "lifespan": lifespan},
-        )
+        with bypassing_proxy(*direct):
+            _, url, _ = page.launch(
+                server_name=address,
+                server_port=port,
+                share=share,
+                quiet=True,  # the address that Gradio prints is a visitor's
+                prevent_thread_lock=True,
+                ssr_mode=False,
+                theme=THEME,
+                css_paths=STATIC / "style.css",
+                footer_links=["api"],
+                run_history=False,
+                enable_monitoring=False,
+                max_file_size=1,  # nothing here takes an upload
+                app_kwargs={"routes": routes, "lifespan": lifespan, "middleware": [Middleware(RootFromBrowser)]},
+            )
     except OSError as error:
         where = f"port {port}" if port else "any of its usual ports"
         raise InputError(f"Cannot listen on {address} at {where}: it is busy, or not this machine's") from error
+    print(welcome(url, host.secret), flush=True)
+    page.block_thread()
 
 
 async def keep_house(host: Host, models: Models) -> None:

@@ -20,12 +20,14 @@ from pipeline.sheets import sheet
 from pipeline.training.finetune import STATE_FILE
 from pipeline.training.verdict import Side, Verdict, verdict_settings
 from pipeline.ui.curves import MAX_POINTS, metric_charts, reward_chart
-from pipeline.ui.visitors import LIMITS, Visitor
+from pipeline.ui.identity import introduce
+from pipeline.ui.limits import LIMITS
+from pipeline.ui.visitors import Visitor
 from pipeline.ui.web import Call, render, templates
 
 
 def checkpoints(call: Call) -> dict[str, Any]:
-    """What the pickers offer, and the list of runs."""
+    """What the pickers offer, the list of runs, and who is asking."""
     visitor, records = call.visitor, call.visitor.runs()
     entries = {}
     for reference in (*visitor.host.offered, *records, call["before"], call["after"]):
@@ -35,20 +37,22 @@ def checkpoints(call: Call) -> dict[str, Any]:
             entries[reference] = {"label": model.label, "version": model.version, "run": is_run}
             if record:
                 digits = format_digits(record.config.digits)
-                entries[reference] |= {"live": record.status in ACTIVE, "digits": digits, "origin": record.origin}
-    listing = render("runs", records=records, limits=None if visitor.local else LIMITS, digits=format_digits)
-    return {"entries": entries, "html": listing}
+                origin = record.origin if reference in records else None  # it may be a path
+                entries[reference] |= {"live": record.status in ACTIVE, "digits": digits, "origin": origin}
+    listing = render("runs", records=records, limits=None if visitor.is_owner else LIMITS, digits=format_digits)
+    return {"entries": entries, "html": listing, "you": introduce(visitor)}
 
 
 def status(visitor: Visitor, run: Run) -> dict[str, Any]:
     """Also the answer of /run_status."""
     queue, busy = visitor.host.queue, run.busy()  # asked first: once it is false, the files are final
     record, latest = run.record(), run.latest()
+    message = queue.problems.get(run) or record.message
     return {
         "id": record.id,
         "name": record.name,
         "status": record.status,
-        "message": visitor.redact(queue.problems.get(run) or record.message),
+        "message": visitor.redact(message) if visitor.owns(run) else "",  # it may quote their paths or code
         "busy": busy,
         "place": len(queue.ahead_of(run)),
         "wait": queue.expected_wait(run),
@@ -76,13 +80,13 @@ def watch(call: Call) -> dict[str, Any]:
         "reward": parts.charts([reward_chart(rows, seconds)]),
     }
     if call["detail"]:
-        group = run.group()
+        group, shown_as = run.group(), None if visitor.is_owner else Path(record.id)
         html |= {
             "keep": parts.keep(can),
             "curves": parts.charts([reward_chart(rows, seconds), *metric_charts({"": rows}, seconds)]),
             "group": parts.group(group, Frame.from_json(group)) if group else "",
             "verdict": parts.verdict_table(verdict) if verdict else "",
-            "command": parts.command(run.command(None if visitor.local else Path(record.id))) if rows else "",
+            "command": parts.command(run.command(shown_as)) if rows and own else "",
         }
     files = run.snapshot_files()
     version, newest = visitor.model(call["run"]).version, files[-1].stem if files else ""

@@ -1,12 +1,11 @@
 """Who may see, start and stop what. A visitor names things only by the references handed out here."""
 
-import ipaddress
+import hmac
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from filelock import BaseFileLock
 
@@ -15,42 +14,21 @@ from pipeline.errors import EXPECTED, InputError
 from pipeline.locations import CHECKPOINTS, SHIPPED, data_folder
 from pipeline.runs.queue import RunQueue
 from pipeline.runs.run import ACTIVE, Record, Run, new_id
-from pipeline.runs.shelf import Access, Shelf, local_shelf, visitors_shelf
+from pipeline.runs.shelf import Shelf, local_shelf, visitors_shelf
 from pipeline.settings import FinetuneConfig
 from pipeline.training.scoring import Scorer
+from pipeline.ui.access import KEY_LENGTH, Access, same
+from pipeline.ui.limits import GPU_QUOTA, LIMITS
 from pipeline.ui.models import Model
 
 MIN_TOKEN = 8
-PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
-
-
-@dataclass(frozen=True)
-class Limits:
-    """On everyone but the person at the machine."""
-
-    default_seconds: int = 20
-    seconds: int = 120
-    replay_seconds: int = 30  # for the original recipe, whose buffer adds 38 MB to the run in each iteration
-    transitions: int = 4096  # in one iteration, which the clock cannot cut short
-    runs_kept: int = 10
-    hours_kept: int = 24
-    disk_bytes: int = 4 * 10**9  # for all visitors together
-
-
-LIMITS = Limits()
-
-
-def is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    return host == "localhost"
 
 
 class Host:
     """What all visitors share."""
 
-    def __init__(self, public: bool, device: str, checkpoints: Sequence[str] = ()) -> None:
-        self.public, self.device = public, device
+    def __init__(self, secret: str, device: str, checkpoints: Sequence[str] = ()) -> None:
+        self.secret, self.device = secret, device
         self.queue, self.admitting = RunQueue(device), threading.Lock()
         self.offered = {name: CHECKPOINTS / name for name in SHIPPED}
         for checkpoint in checkpoints:
@@ -64,25 +42,37 @@ class Host:
     def model(self, name: str) -> Model:
         return Model.at(name, self.offered[name], self.device)
 
-    def visitor(self, headers: Mapping[str, str], token: str) -> "Visitor":
-        """A proxy or tunnel in front of a loopback server brings strangers too."""
-        direct = is_loopback(urlsplit(f"//{headers.get('host', '')}").hostname or "")
-        local = direct and not self.public and not any(header in headers for header in PROXY_HEADERS)
-        return Visitor(self, token, local)
+    def visitor(self, token: str) -> "Visitor":
+        return Visitor(self, token, is_owner=same(token, self.secret))
+
+    def shared(self, id: str) -> tuple[Run, str] | None:
+        """Anyone's run, and the key that lets others look at it."""
+        if (run := visitors_shelf().find(id)) and (access := Access.of(run)):
+            return run, access.share_key
+        if run := local_shelf().find(id):  # derived, so that nothing is written to a folder of the owner's
+            return run, hmac.new(self.secret.encode(), id.encode(), "sha256").hexdigest()[:KEY_LENGTH]
+        return None
 
 
 @dataclass(frozen=True)
 class Visitor:
     host: Host
-    token: str
-    local: bool
+    token: str = field(repr=False)
+    is_owner: bool  # of the app
 
     @property
     def shelf(self) -> Shelf:
-        return local_shelf() if self.local else visitors_shelf()
+        return local_shelf() if self.is_owner else visitors_shelf()
+
+    @property
+    def default_seconds(self) -> float:
+        return FinetuneConfig().seconds if self.is_owner else LIMITS.default_seconds
 
     def owns(self, run: Run) -> bool:
-        return self.local or bool((access := Access.of(run)) and access.is_owner(self.token))
+        """A visitor's run is theirs alone: with a link, even the app's owner only looks."""
+        if run.folder.parent != visitors_shelf().folder:
+            return self.is_owner
+        return bool((access := Access.of(run)) and access.is_owner(self.token))
 
     def runs(self) -> dict[str, Record]:
         records = {}
@@ -97,14 +87,14 @@ class Visitor:
         id, _, key = reference.partition(".")
         if (run := self.shelf.find(id)) and self.owns(run):
             return run
-        if (run := visitors_shelf().find(id)) and (access := Access.of(run)) and access.is_share_key(key):
-            return run
+        if (shared := self.host.shared(id)) and same(key, shared[1]):
+            return shared[0]
         raise InputError(f"There is no checkpoint or run called {reference!r:.60} here. It may have expired")
 
     def own_run(self, reference: str) -> Run:
         run = self.run(reference)
         if not self.owns(run):
-            raise InputError("That run was shared with you to look at; only its owner can do this")
+            raise InputError("That run was shared with you to look at; only its owner can download, change or train it")
         return run
 
     def model(self, reference: str) -> Model:
@@ -118,9 +108,11 @@ class Visitor:
 
     def shareable(self, reference: str) -> str:
         """A reference that also works for others."""
-        if reference in self.host.offered or not (access := Access.of(self.run(reference))):
+        if reference in self.host.offered:
             return reference
-        return f"{self.without_key(reference)}.{access.share_key}"
+        id = self.without_key(reference)
+        self.run(reference)  # only someone who can look at it gets its key
+        return f"{id}.{shared[1]}" if (shared := self.host.shared(id)) else id
 
     def start(self, origin: str, config: FinetuneConfig, name: str) -> str:
         id = new_id()
@@ -129,19 +121,23 @@ class Visitor:
             self.host.queue.submit(self.shelf.place(id), lambda: self.create(id, origin, config, name))
         return id
 
-    def start_unqueued(self, origin: str, config: FinetuneConfig, name: str) -> tuple[str, BaseFileLock]:
+    def start_on_zerogpu(self, origin: str, config: FinetuneConfig, name: str) -> tuple[str, BaseFileLock]:
         """For a caller that will train the run itself, and then release the lock."""
+        if config.iterations or config.seconds > GPU_QUOTA.seconds:
+            raise InputError(f"A run here can last {GPU_QUOTA.seconds} s at most. {GPU_QUOTA.rule}")
         id = new_id()
         with self.host.admitting:
             self.check_limits(config, new=True)
             return id, self.create(id, origin, config, name)
 
     def create(self, id: str, origin: str, config: FinetuneConfig, name: str) -> BaseFileLock:
+        if origin not in self.host.offered:
+            self.own_run(origin)  # the new run would hold a copy of its weights
         Scorer(config)  # refuses a reward that cannot work, before anything is written
         run = self.shelf.place(id)
         try:
             lock = run.create(id, self.model(origin).pipe(), config, self.without_key(origin), name)
-            if not self.local:
+            if not self.is_owner:
                 Access.grant(run, self.token)
         except BaseException:
             self.shelf.delete(id)
@@ -168,7 +164,7 @@ class Visitor:
             self.shelf.delete(self.without_key(reference))
 
     def check_limits(self, config: FinetuneConfig, new: bool) -> None:
-        if self.local:
+        if self.is_owner:
             return
         if len(self.token) < MIN_TOKEN:
             raise InputError(f"A token needs at least {MIN_TOKEN} characters")
@@ -186,4 +182,4 @@ class Visitor:
             raise InputError("This server's space for runs is full until some expire")
 
     def redact(self, message: str) -> str:
-        return message if self.local else message.replace(str(data_folder()), "…")
+        return message if self.is_owner else message.replace(str(data_folder()), "…")

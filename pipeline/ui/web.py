@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -10,6 +11,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
+from starlette.staticfiles import StaticFiles
 
 from pipeline.errors import EXPECTED, InputError, explain
 from pipeline.evaluation import FIGURES
@@ -17,10 +19,12 @@ from pipeline.frames import data_uri
 from pipeline.settings import SampleSettings
 from pipeline.sheets import outcome
 from pipeline.ui.models import Model, Models
+from pipeline.ui.proxies import ProxiedRoute
 from pipeline.ui.visitors import Host, Visitor
 
 PREFIX = "/legible"
 TOKEN_HEADER = "x-legible-token"
+STATIC = Path(__file__).parent / "static"
 
 templates = Environment(
     loader=PackageLoader("pipeline.ui"), autoescape=True, undefined=StrictUndefined, trim_blocks=True, auto_reload=False
@@ -62,9 +66,9 @@ def route(handler: Handler, method: str, host: Host, models: Models) -> Route:
     """Serve `handler` under its name. It returns a Response, or something to send as JSON."""
 
     async def endpoint(request: Request) -> Response:
-        if TOKEN_HEADER not in request.headers:  # another site's page cannot set one
+        if TOKEN_HEADER not in request.headers:  # not a cookie, which every other port of this machine would get
             return JSONResponse({"error": f"The {TOKEN_HEADER} header is missing"}, 403)
-        visitor = host.visitor(request.headers, request.headers[TOKEN_HEADER])
+        visitor = host.visitor(request.headers[TOKEN_HEADER])
         call = Call(visitor, models, dict(request.query_params))
         try:
             if asyncio.iscoroutinefunction(handler):
@@ -77,7 +81,19 @@ def route(handler: Handler, method: str, host: Host, models: Models) -> Route:
         response.headers["cache-control"] = "no-store"
         return response
 
-    return Route(f"{PREFIX}/{handler.__name__}", endpoint, methods=[method], include_in_schema=False)
+    return ProxiedRoute(f"{PREFIX}/{handler.__name__}", endpoint, methods=[method], include_in_schema=False)
+
+
+def static_route() -> Route:
+    """Not a Mount, which loses its files when GRADIO_ROOT_PATH is set."""
+    files = StaticFiles(directory=STATIC)
+
+    async def endpoint(request: Request) -> Response:
+        response = await files.get_response(request.path_params["name"], request.scope)
+        response.headers["cache-control"] = "no-cache"  # or after an upgrade, old scripts would meet the new server
+        return response
+
+    return ProxiedRoute(f"{PREFIX}/static/{{name}}", endpoint, include_in_schema=False)
 
 
 async def while_connected(request: Request, work: Awaitable[Any]) -> Any:

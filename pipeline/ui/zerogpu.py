@@ -14,14 +14,14 @@ import spaces
 from pipeline.errors import EXPECTED, explain
 from pipeline.runs.execute import training
 from pipeline.runs.run import Run
+from pipeline.ui.limits import GPU_QUOTA
 from pipeline.ui.studio import config_from
 from pipeline.ui.visitors import Host
 
-MARGIN_SECONDS = 15  # for CUDA to start, and for the verdict
 CONCURRENT_RUNS = 8
 
 
-@spaces.GPU(duration=lambda folder, seconds: seconds + MARGIN_SECONDS)
+@spaces.GPU(duration=lambda folder, seconds: seconds + GPU_QUOTA.margin_seconds)
 def train(folder: str, seconds: float) -> Iterator[int]:
     """The page follows the run through its folder. Yielding lets a closed tab end it."""
     try:
@@ -35,12 +35,12 @@ def train(folder: str, seconds: float) -> Iterator[int]:
 def connect(header: gr.HTML, host: Host) -> None:
     """static/header.js sends the form as the header's submit event, and is told the run's id."""
 
-    def start(event: gr.EventData, request: gr.Request) -> Iterator[str]:
+    def start(event: gr.EventData) -> Iterator[str]:
         form = {str(name): str(value) for name, value in dict(event.form).items()}
-        visitor = host.visitor(request.headers, str(event.token))
+        visitor = host.visitor(str(event.token))
         try:
             config = config_from(form)
-            id, lock = visitor.start_unqueued(form.get("checkpoint", ""), config, form.get("name", ""))
+            id, lock = visitor.start_on_zerogpu(form.get("checkpoint", ""), config, form.get("name", ""))
         except EXPECTED as error:
             yield json.dumps({"error": visitor.redact(explain(error)), "attempt": event.attempt})
             return

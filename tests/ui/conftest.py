@@ -1,11 +1,26 @@
+import shutil
+from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
 from benchmarks.harness import chromium, serving
+from pipeline import FinetuneConfig
+from pipeline.locations import CHECKPOINTS
+from pipeline.runs.run import new_id
+from pipeline.runs.shelf import Shelf
 
 expect.set_options(timeout=60_000)
+
+# The slider's other stops are most of what a page costs the server, and few tests look at them.
+WITHOUT_OTHER_STOPS = """{
+    const real = fetch;
+    window.fetch = (url, options) => String(url).includes("fill=1")
+        ? new Promise((_, reject) => options.signal.addEventListener("abort", () => reject(options.signal.reason)))
+        : real(url, options);
+}"""
 
 
 @pytest.fixture(scope="session")
@@ -17,22 +32,39 @@ def browser():
 @pytest.fixture(scope="session")
 def app(tmp_path_factory):
     """If it ever calls another host, the last test that uses it fails."""
-    with serving(tmp_path_factory.mktemp("app"), script=Path(__file__).with_name("watched_app.py")) as server:
+    home = tmp_path_factory.mktemp("app")
+    prepared = shutil.copytree(CHECKPOINTS / "tuned", home / "prepared")
+    with serving(home, "--checkpoint", str(prepared), script=Path(__file__).with_name("watched_app.py")) as server:
         yield server
     assert not (outside := server.home / "outside").exists(), outside.read_text()
 
 
 @pytest.fixture
-def visit(browser):
-    """Opens a page as a new visitor. A script error or a request to another host fails the test."""
+def owners_run(app, pipe):
+    """The id of a run on the owner's shelf, which no worker had to train."""
+    shelf, id = Shelf(app.home / "runs"), new_id()
+    shelf.place(id).create(id, pipe, FinetuneConfig(), "/home/owner/private").release()
+    yield id
+    shelf.delete(id)
+
+
+@contextmanager
+def visiting(browser):
+    """Opens a page in a new browser profile. A script error or a request to another host fails the test."""
     contexts, faults = [], []
 
-    def visit(url, **options):
+    def check(request):
+        if request.url.startswith("http") and urlsplit(request.url).hostname not in ("127.0.0.1", "localhost"):
+            faults.append(request.url)
+
+    def visit(url, all_stops=False, **options):
         contexts.append(browser.new_context(**options))
         page = contexts[-1].new_page()
+        if not all_stops:
+            page.add_init_script(WITHOUT_OTHER_STOPS)
         page.set_default_timeout(60_000)
         page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda r: r.url.startswith("http") and "//127.0.0.1:" not in r.url and faults.append(r.url))
+        page.on("request", check)
         page.goto(url)
         return page
 
@@ -40,3 +72,16 @@ def visit(browser):
     for context in contexts:
         context.close()
     assert faults == []
+
+
+@pytest.fixture
+def visit(browser):
+    with visiting(browser) as visit:
+        yield visit
+
+
+@pytest.fixture(scope="module")
+def stay(browser):
+    """Like `visit`, for a page that a module's tests share."""
+    with visiting(browser) as visit:
+        yield visit

@@ -1,23 +1,38 @@
 """What is on the screen."""
 
+import json
+
 import numpy as np
 from playwright.sync_api import expect
 
 from pipeline import DigitPipeline, SampleSettings, read_digits
-from tests.support import wait_until
 
 READ_GALLERY = """name => [...document.querySelectorAll(`[data-gallery="${name}"] .sample`)].map(cell => [
     [...cell.firstChild.getContext("2d").getImageData(0, 0, 28, 28).data.filter((_, i) => i % 4 == 0)].join(),
     cell.lastChild.textContent,
 ])"""
+# Waiting in the browser leaves the cores to the server that is being waited for.
+CHANGED_GALLERY = f"""([name, seen]) => {{
+    const now = JSON.stringify(({READ_GALLERY})(name));
+    return now !== seen && now;
+}}"""
 
 
 def gallery(page, name):
-    """Its images, after checking that each label is what Tesseract reads in the image above it."""
-    cells = page.evaluate(READ_GALLERY, name)
+    return checked_images(page.evaluate(READ_GALLERY, name))
+
+
+def checked_images(cells):
+    """A gallery's images, after checking that each label is what Tesseract reads in the image above it."""
     images = np.array([pixels.split(",") for pixels, _ in cells], np.uint8).reshape(-1, 28, 28)
     assert [label for _, label in cells] == [text or "unread" for text in read_digits(images)]
     return images
+
+
+def watch_gallery(page, name, until):
+    seen = "[]"
+    while not until(checked_images(json.loads(seen))):
+        seen = page.wait_for_function(CHANGED_GALLERY, arg=[name, seen], polling=100).json_value()
 
 
 def alike(a, b):
@@ -26,7 +41,7 @@ def alike(a, b):
 
 def expect_gallery(page, name, checkpoint, **settings):
     expected = DigitPipeline.from_pretrained(checkpoint).sample(SampleSettings(**settings).for_gallery()).numpy()
-    wait_until(lambda: alike(gallery(page, name), expected))
+    watch_gallery(page, name, until=lambda images: alike(images, expected))
 
 
 def expect_view(page, **settings):
@@ -35,8 +50,27 @@ def expect_view(page, **settings):
 
 
 def expect_status(page, status):
-    expect(page.locator(f"[data-status={status}]:visible")).to_be_visible()
+    page.wait_for_function(  # `expect` would look only once a second
+        "s => [...document.querySelectorAll(`[data-status=${s}]`)].some(e => e.offsetParent)", arg=status, polling=50
+    )
+
+
+def refresh(page):
+    """Makes the page ask the server now, as it does when its tab comes back."""
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
 
 
 def open_tab(page, name):
     page.get_by_role("tab", name=name).click()
+
+
+def expect_owner(page):
+    expect(page.locator("[data-part=you]")).to_contain_text("You are the owner")
+    expect(page.locator("#teach")).to_contain_text("up to 24 hours")
+    expect(page.get_by_label("Seconds", exact=True)).to_have_value("60")
+
+
+def expect_visitor(page, longest=120):
+    expect(page.locator("[data-part=you]")).to_contain_text("You are a visitor")
+    expect(page.locator("#teach")).to_contain_text(f"up to {longest} s")
+    expect(page.get_by_label("Seconds", exact=True)).to_have_value("20")

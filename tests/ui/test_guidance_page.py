@@ -3,7 +3,6 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from benchmarks.harness import serving
 from pipeline import SampleSettings
 from tests.ui.looking import alike, expect_gallery, expect_view, gallery, open_tab
 
@@ -17,7 +16,8 @@ def page(app, visit):
     return page
 
 
-def test_dragging_fast_ends_on_the_right_picture(page):
+def test_dragging_fast_ends_on_the_right_picture(app, visit):
+    expect_view(page := visit(app.url, all_stops=True))
     page.get_by_label("Seed").first.fill("101")
     box, layout = page.locator(RANGE).bounding_box(), page.locator("#start").bounding_box()
     y = box["y"] + box["height"] / 2
@@ -43,7 +43,8 @@ def test_keyboard_typing_and_reset(page):
     expect_view(page)
 
 
-def test_changing_the_seed_while_stops_fill_and_then_scrubbing_offline(page):
+def test_changing_the_seed_while_stops_fill_and_then_scrubbing_offline(app, visit):
+    expect_view(page := visit(app.url, all_stops=True))
     for seed in ("201", "202"):
         page.get_by_label("Seed").first.fill(seed)
         expect_view(page, seed=seed)
@@ -125,11 +126,3 @@ def test_a_phone_needs_no_sideways_scrolling(app, visit):
     page = visit(app.url, viewport={"width": 390, "height": 800})
     expect_view(page)
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
-
-
-def test_without_tesseract_it_still_samples(home, visit):
-    with serving(home, PATH="") as app:
-        page = visit(app.url)
-        expect(page.locator("[data-gallery=before] .label").first).to_have_text("no OCR")
-        page.locator("#start").click()
-        expect(page.get_by_text("apt-get install tesseract-ocr")).to_have_count(2)

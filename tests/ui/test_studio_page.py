@@ -6,7 +6,16 @@ from playwright.sync_api import expect
 from pipeline import FinetuneConfig
 from pipeline.runs.run import Run
 from tests.support import QUICK, wait_until
-from tests.ui.looking import alike, expect_gallery, expect_status, gallery, open_tab
+from tests.ui.looking import (
+    alike,
+    expect_gallery,
+    expect_owner,
+    expect_status,
+    gallery,
+    open_tab,
+    refresh,
+    watch_gallery,
+)
 
 
 def shown_run(app, page):
@@ -14,12 +23,14 @@ def shown_run(app, page):
 
 
 def test_a_run_changes_the_after_gallery_and_outlives_a_reload_and_a_stop(app, visit):
-    page = visit(app.url)
+    page = visit(app.owners_url)
+    expect_owner(page)
     page.get_by_label("Seconds", exact=True).fill("600")
     page.locator("#start").click()
     expect_status(page, "running")
     expect_gallery(page, "before", "base", digits=5)
-    wait_until(lambda: not alike(gallery(page, "after"), gallery(page, "before")))
+    before = gallery(page, "before")
+    watch_gallery(page, "after", until=lambda after: len(after) and not alike(after, before))
     assert len(page.locator(".live .plot polyline").first.get_attribute("points").split()) > 2
     run = shown_run(app, page)
 
@@ -42,9 +53,10 @@ def test_a_run_changes_the_after_gallery_and_outlives_a_reload_and_a_stop(app, v
 
 def test_the_studio_from_reward_to_download(app, visit, tmp_path):
     name = "<img src=x onerror=alert(1)> ../é"
-    page = visit(app.url)
+    page = visit(app.owners_url)
+    expect_owner(page)
     open_tab(page, "Studio")
-    page.get_by_role("spinbutton", name="Seconds").fill("2")
+    page.get_by_role("spinbutton", name="Seconds").fill("1")
     page.get_by_role("radio", name="no-safeguards:").check()
     expect(page.get_by_label("number input for Classifier")).to_have_value("0")
     page.get_by_label("number input for Bold").fill("1.5")
@@ -52,7 +64,7 @@ def test_the_studio_from_reward_to_download(app, visit, tmp_path):
     page.get_by_text("Start with this reward").click()
     expect(page.locator("[data-part=verdict]")).to_contain_text("reward: bold")
     run = shown_run(app, page)
-    assert run.stored().config == FinetuneConfig(recipe="no-safeguards", bold=1.5, digits=5, seconds=2)
+    assert run.stored().config == FinetuneConfig(recipe="no-safeguards", bold=1.5, digits=5, seconds=1)
     expect(page.locator(".runs b").first).to_have_text(name)
     expect(page.locator(".group figure")).to_have_count(run.stored().config.group_size)
     expect(page.locator("[data-part=curves] .chart")).to_have_count(5)
@@ -75,6 +87,8 @@ def test_the_studio_from_reward_to_download(app, visit, tmp_path):
     expect_gallery(page, "snapshot", expect_copy, digits=5)
 
     other = app.call("POST", "start", checkpoint=run.stored().id, name="second", iterations=2, **QUICK).json()
+    wait_until(Run(app.home / "runs" / other).group)
+    refresh(page)
     page.get_by_label("Before checkpoint").last.select_option(other)
     page.get_by_text("Measure both").click()
     expect(page.locator("[data-part=comparison] .legend").first).to_contain_text(f"after: {name}")

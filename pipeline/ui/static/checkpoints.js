@@ -7,7 +7,7 @@ const LIST_MS = 4000;
 const WATCH_MS = 1500; // drawing more often takes the cores that a local run trains on
 const EAGER_MS = 200; // while a run is about to begin or end
 
-export const known = { entries: {}, html: "", run: null, detail: false };
+export const known = { entries: {}, html: "", you: null, run: null, detail: false };
 
 // Makes `refresh` repeat, and lets anyone ask for it now. A reply that a later call overtook is dropped.
 function polling(refresh, delay) {

@@ -1,25 +1,31 @@
 // The bridge to Gradio's controls, which call `window.legible`.
 
-import { refreshList, start } from "./checkpoints.js";
+import { secretInAddress } from "./address.js";
+import { known, refreshList, start } from "./checkpoints.js";
+import { fill } from "./dom.js";
 import { token } from "./server.js";
 import { announce, change, listen, view } from "./view.js";
 
 export function mount(root, trigger) {
+  const { zerogpu, seconds } = root.querySelector("header").dataset;
+
   // ZeroGPU lends its GPU only to a Gradio event, so there a run starts through one. See zerogpu.py.
   const pending = new Map();
   const throughGradio = (form) =>
     new Promise((resolve, reject) => {
       const attempt = Date.now();
       pending.set(attempt, ({ id, error }) => (error ? reject(new Error(error)) : resolve(id)));
-      trigger("submit", { form, token, attempt });
+      token().then((token) => trigger("submit", { form, token, attempt }), reject);
     });
-  const send = root.querySelector("header").dataset.zerogpu === "true" ? throughGradio : undefined;
+  const send = zerogpu === "true" ? throughGradio : undefined;
 
   window.legible = {
     fromControl(name, value) {
       if (value !== null && value !== "") change({ [name]: value }); // an empty field is being retyped
     },
     toControls: (names) => names.map((name) => view[name]),
+    // The field opens with a visitor's default. Anything else in it was typed, and stays.
+    toSeconds: (value) => ({ __type__: "update", ...known.you.seconds, ...(value !== Number(seconds) && { value }) }),
     onGpuReply: (reply) => pending.get(reply.attempt)?.(reply),
     start(names, values) {
       announce("start-problem", null);
@@ -29,6 +35,14 @@ export function mount(root, trigger) {
   };
   listen("controls", () => trigger("change"));
   if (location.search) announce("controls");
+
+  let introduced;
+  listen("checkpoints", async () => {
+    if (introduced === (introduced = known.you.html)) return;
+    const refused = secretInAddress && secretInAddress !== (await token());
+    fill(root, { you: introduced, refusal: refused ? "The secret in that address is not this app's." : "" });
+    trigger("input");
+  });
   const dialog = root.querySelector("dialog");
   dialog.addEventListener("click", (event) => event.target === dialog && dialog.close());
   refreshList();

@@ -14,7 +14,7 @@ assign(Object.fromEntries(linked));
 
 function assign(changes) {
   for (const [name, value] of Object.entries(changes)) {
-    if (name in defaults) view[name] = typeof defaults[name] === "number" ? Number(value) : value;
+    if (Object.hasOwn(defaults, name)) view[name] = typeof defaults[name] === "number" ? Number(value) : value;
   }
   view.guidance = Math.min(slider.maximum, Math.max(slider.minimum, view.guidance || 0));
 }
@@ -26,11 +26,14 @@ export function change(changes) {
   if (JSON.stringify(view) === old) return;
   announce("view");
   clearTimeout(addressTimer); // browsers limit how often the address may change
-  addressTimer = setTimeout(() => history.replaceState(null, "", link()), 200);
+  addressTimer = setTimeout(() => history.replaceState(null, "", withView(location.href)), 200);
 }
 
-export function link(overrides = {}) {
-  const url = new URL(location);
+// For other people, so without the rest of this address: a private Space puts its pass there.
+export const link = (overrides) => withView(location.origin + location.pathname, overrides);
+
+function withView(address, overrides = {}) {
+  const url = new URL(address);
   for (const [name, value] of Object.entries({ ...view, ...overrides })) {
     if (value === defaults[name]) url.searchParams.delete(name);
     else url.searchParams.set(name, value);
