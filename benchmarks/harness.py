@@ -18,7 +18,17 @@ from playwright.sync_api import Browser, sync_playwright
 
 ROOT = Path(__file__).parents[1]
 SECRET = secrets.token_hex(16)  # the owner's, unless `serving` is given another LEGIBLE_SECRET
-CHROMIUM_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+UNUSED_FEATURES = [
+    # Chromium draws its own address bar for each new window, even headless, which costs as much as our page.
+    *("InitialWebUI", "PreloadTopChromeWebUI", "WebUIOmniboxPopup", "WebUIOmniboxAimPopup"),
+    "SpareRendererForSitePerProcess",
+    # From Playwright's own list, which this one replaces.
+    *("DialMediaRouteProvider", "HttpsUpgrades", "MediaRouter", "OptimizationHints", "PaintHolding", "Translate"),
+]
+CHROMIUM_FLAGS = [
+    *("--disable-background-networking", "--disable-component-update", "--disable-quic"),
+    f"--disable-features={','.join(UNUSED_FEATURES)}",
+]
 
 
 @dataclass(frozen=True)
