@@ -13,7 +13,8 @@ class NoiseEmbedding(nn.Module):
         self.linear = nn.Linear(16, width)
 
     def forward(self, c_noise: Tensor) -> Tensor:
-        angles = c_noise[:, None] * torch.logspace(0, 4, 8, base=2, device=c_noise.device)
+        frequencies = torch.logspace(0, 4, 8, base=2, device="cpu")  # MPS has no kernel for it
+        angles = c_noise[:, None] * frequencies.to(c_noise.device)
         return self.linear(torch.cat([angles.sin(), angles.cos()], 1).to(self.linear.weight.dtype))
 
 
@@ -32,7 +33,12 @@ class ResidualBlock(nn.Module):
         nn.init.zeros_(self.second.weight)
 
     def forward(self, x: Tensor, embedding: Tensor) -> Tensor:
+        hidden, _ = self.modulated(x, embedding)
+        return self.second(F.silu(hidden, inplace=True)).add_(x)
+
+    def modulated(self, x: Tensor, embedding: Tensor) -> tuple[Tensor, Tensor]:
+        """The first layer's output after FiLM, and the gain that FiLM gave it."""
         film = self.film(embedding)
         scale, shift = (film if x.ndim == 2 else film[:, :, None, None]).chunk(2, 1)
-        h = torch.addcmul(shift, self.first(F.silu(x)), 1 + scale)
-        return self.second(F.silu(h, inplace=True)).add_(x)
+        gain = 1 + scale
+        return torch.addcmul(shift, self.first(F.silu(x)), gain), gain
