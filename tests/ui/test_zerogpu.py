@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 
 from benchmarks.harness import SECRET, serving
 from pipeline.diffusion.checkpoint import WEIGHTS
+from pipeline.guidance import METHODS
 from pipeline.runs.run import START, Run
 from pipeline.ui.limits import GPU_QUOTA
 from tests.support import stand_in, wait_until
@@ -113,7 +114,7 @@ def test_the_server_process_stays_clear_of_autograd_and_cuda(space):
     query = {"checkpoint": "base", "before": "base", "after": "base", "digits": 5, "steps": 1, "row": 0, "points": 1}
     for name in ("frame", "sheets", "tradeoff"):
         space.call("GET", name, **query).raise_for_status()
-    for method in ("classifier-free", "interval", "projected"):
+    for method in METHODS:
         space.call("GET", "inspect", **query, method=method).raise_for_status()
     assert not (space.home / "forbidden").exists()
 
