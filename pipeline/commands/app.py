@@ -1,6 +1,5 @@
 """`legible app`: serve the page."""
 
-import signal
 from argparse import Namespace
 from importlib import import_module
 
@@ -9,7 +8,6 @@ from pipeline.ui.proxies import bypassing_proxy
 
 
 def main(args: Namespace) -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # how servers are stopped
     with bypassing_proxy():  # importing Gradio fails on a SOCKS proxy
         if on_zerogpu():
             import_module("spaces")  # before any library looks for CUDA

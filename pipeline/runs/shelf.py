@@ -1,9 +1,7 @@
 """Where runs are kept, so that the page finds them again."""
 
-import hashlib
 import json
 import re
-import secrets
 import shutil
 import time
 from contextlib import suppress
@@ -16,7 +14,6 @@ from pipeline.locations import data_folder
 from pipeline.runs.run import RECORD, Run, new_id
 
 ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{8}", re.ASCII)
-ACCESS = ".access.json"
 
 
 @dataclass(frozen=True)
@@ -81,29 +78,3 @@ def local_shelf() -> Shelf:
 def visitors_shelf() -> Shelf:
     """Apart from the local one, so that expiry cannot reach that."""
     return Shelf(data_folder() / "visitors")
-
-
-@dataclass(frozen=True)
-class Access:
-    owner: str  # a hash of the visitor's token
-    share_key: str
-
-    @classmethod
-    def grant(cls, run: Run, token: str) -> None:
-        write_json(run.folder / ACCESS, vars(cls(digest(token), secrets.token_hex(12))))
-
-    @classmethod
-    def of(cls, run: Run) -> "Access | None":
-        with suppress(FileNotFoundError):
-            return cls(**json.loads((run.folder / ACCESS).read_bytes()))
-        return None
-
-    def is_owner(self, token: str) -> bool:
-        return secrets.compare_digest(self.owner, digest(token))
-
-    def is_share_key(self, key: str) -> bool:
-        return secrets.compare_digest(digest(self.share_key), digest(key))
-
-
-def digest(token: str) -> str:
-    return hashlib.sha256(token.encode(errors="replace")).hexdigest()

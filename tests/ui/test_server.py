@@ -2,7 +2,6 @@ import base64
 import io
 import os
 import re
-import signal
 from functools import partial
 
 import numpy as np
@@ -99,8 +98,7 @@ def test_after_a_kill_during_a_save_the_owner_resumes_to_the_same_weights(home, 
         assert "Traceback" not in capfd.readouterr().err
 
 
-def test_a_busy_port_is_one_line(app, monkeypatch, capfd):
-    monkeypatch.setattr(signal, "signal", lambda *_: None)  # the command takes the process for its own
+def test_a_busy_port_is_one_line(app, capfd):
     with pytest.raises(SystemExit, match=r"^legible: Cannot listen.*$"):
         main(["app", "--port", app.url.rpartition(":")[2]])
     assert capfd.readouterr() == ("", "")
