@@ -68,7 +68,12 @@ class Record(BaseModel):
             origin=origin,
             config=config,
             plugins=plugins,
-            versions={"legible": __version__, **libraries, "tesseract": tesseract.version()},
+            versions={
+                "legible": __version__,
+                **libraries,
+                "tesseract": tesseract.version(),
+                "tessdata": tesseract.data_file(),
+            },
             processes=processes,
         )
 

@@ -1,6 +1,7 @@
 """The process that trains the app's runs: a folder comes in on each line, and a line goes out when it is over."""
 
 import json
+import os
 import queue
 import sys
 import threading
@@ -64,7 +65,8 @@ def serve(folders: queue.SimpleQueue[Path | None], leaving: threading.Event, dev
             problem = explain(error)
             if not is_expected(error):
                 traceback.print_exc()
-        print(json.dumps(problem), file=replies, flush=True)
+        with suppress(BrokenPipeError):  # the app has gone
+            os.write(replies.fileno(), f"{json.dumps(problem)}\n".encode())
 
 
 if __name__ == "__main__":
