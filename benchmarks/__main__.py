@@ -7,7 +7,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-from pipeline.processes import core_count, tune_process
+from pipeline.system.processes import core_count, tune_process
 
 PARTS = ("sampling", "scaling", "startup", "page", "runs", "history", "classroom")
 

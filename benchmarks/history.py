@@ -10,14 +10,14 @@ from benchmarks.timing import Rows, median_seconds, ms, wait_for_quiet
 from pipeline import DigitPipeline, FinetuneConfig
 from pipeline.runs.execute import training
 from pipeline.runs.run import METRICS, new_id
-from pipeline.runs.shelf import local_shelf
+from pipeline.runs.store import local_store
 
 HOUR = 15_000  # iterations
 
 
 def measure(home: Path) -> Rows:
-    shelf, id = local_shelf(), new_id()
-    run = shelf.place(id)
+    store, id = local_store(), new_id()
+    run = store.place(id)
     run.create(id, DigitPipeline.from_pretrained("base"), FinetuneConfig(digits=5, iterations=10), "base").release()
     list(training(run))
     with serving(home) as app:
@@ -28,8 +28,8 @@ def measure(home: Path) -> Rows:
 
         one, short = seconds("checkpoints"), seconds("watch", run=id, detail=1)
         for other in (new_id() for _ in range(199)):
-            shutil.copytree(run.folder, shelf.place(other).folder, copy_function=os.link)
-            shelf.place(other).write(run.stored().model_copy(update={"id": other}))
+            shutil.copytree(run.folder, store.place(other).folder, copy_function=os.link)
+            store.place(other).write(run.stored().model_copy(update={"id": other}))
         yield "The list of runs, with 1; 200", f"{ms(one)}; {ms(seconds('checkpoints'))}", ""
 
         rows = run.metrics()

@@ -13,17 +13,17 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 import torch
+from pipeline.training.published import original
 
 from pipeline import DigitPipeline, FinetuneConfig, SampleSettings, cli, evaluate, finetune
 from pipeline.diffusion.core import OUTPUTS
+from pipeline.diffusion.guidance import METHODS
 from pipeline.diffusion.schedulers import SAMPLERS
 from pipeline.evaluation.report import sample_and_read
-from pipeline.diffusion.guidance import METHODS
-from pipeline.system.locations import CHECKPOINTS
-from pipeline.settings.recipes import RECIPES
-from pipeline.training import anchors, variety
 from pipeline.learning.learner import Learner
-from pipeline.training.published import original
+from pipeline.settings.recipes import RECIPES
+from pipeline.system.locations import CHECKPOINTS
+from pipeline.training import anchors, variety
 from pipeline.ui import inspector
 from pipeline.ui.models import Model
 from tests import accelerator

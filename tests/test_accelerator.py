@@ -11,8 +11,8 @@ import pytest
 import torch
 import yaml
 
-from pipeline.system.devices import choose_device
 from pipeline.errors import InputError
+from pipeline.system.devices import choose_device
 from tests.accelerator_tour import STOPS
 
 

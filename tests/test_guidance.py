@@ -5,13 +5,13 @@ import torch
 
 from pipeline import SampleSettings
 from pipeline.diffusion.edm import Denoiser
+from pipeline.diffusion.guidance import METHODS, Guide
 from pipeline.diffusion.layers import ResidualBlock
 from pipeline.diffusion.noisy_classifier import NoisyClassifier, load_noisy_classifier
 from pipeline.diffusion.tape import Tape
-from pipeline.diffusion.guidance import METHODS, Guide
-from pipeline.system.locations import classifiers_folder
-from pipeline.settings.options import NULL_LABEL, Options
 from pipeline.readers.classifier import shipped_classifier
+from pipeline.settings.options import NULL_LABEL, Options
+from pipeline.system.locations import classifiers_folder
 
 LABELS = torch.tensor([2, 7, 7])
 X = 2 * torch.randn(3, 1, 28, 28, generator=torch.Generator().manual_seed(0))

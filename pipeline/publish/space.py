@@ -7,46 +7,37 @@ from huggingface_hub import HfApi, SpaceHardware
 
 from pipeline.diffusion.checkpoint import FILES
 from pipeline.errors import InputError
-from pipeline.evaluation import REFERENCE_FILE
-from pipeline.files import claim_folder
-from pipeline.locations import BUNDLE, PACKAGE, SHIPPED
 from pipeline.publish import hub
 from pipeline.publish.sources import needed_by
-from pipeline.recipes import RECIPES
+from pipeline.settings.recipes import RECIPES
+from pipeline.system.files import write_folder
+from pipeline.system.locations import BUNDLE, PACKAGE, SHIPPED
 
 FREE_HARDWARE = "zero-a10g"  # the Hub's name for ZeroGPU
 TOP_FILES = ("app.py", "README.md", "LICENSE", "requirements.txt", "packages.txt")
 ASSETS = ("ui/static/*.js", "ui/static/*.css", "ui/templates/*.html", "ui/templates/*.md")
-CLASSIFIER_FILES = ("config.json", "diffusion_pytorch_model.safetensors")
 
 
 def space_files() -> dict[Path, Path]:
     """The source of each file, by its place in the Space. Code goes only if the app imports it."""
     objectives = (recipe.objective.partition(":")[0].replace(".", "/") for recipe in RECIPES.values())
-    roots = [PACKAGE / name for name in ("cli.py", "commands/app.py", "runs/worker.py")]
+    roots = [PACKAGE / name for name in ("cli/__init__.py", "cli/app.py", "runs/worker.py")]
     code = needed_by(*roots, *(PACKAGE.parent / f"{module}.py" for module in objectives))
     code += [path.with_name("__init__.py") for path in code]
     package = (*code, *(path for pattern in ASSETS for path in PACKAGE.glob(pattern)))
-    bundled = [
-        *TOP_FILES,
-        *(f"checkpoints/{name}/{file}" for name in SHIPPED for file in FILES),
-        *(
-            f"checkpoints/classifiers/{role}/{file}"
-            for role in ("noisy", "reward", "judge")
-            for file in CLASSIFIER_FILES
-        ),
-        f"checkpoints/classifiers/{REFERENCE_FILE}",
-    ]
+    bundled = [*TOP_FILES, *(f"checkpoints/{name}/{file}" for name in SHIPPED for file in FILES)]
     return {path.relative_to(PACKAGE.parent): path for path in package} | {
         Path(name): BUNDLE / name for name in bundled
     }
 
 
 def write_space(folder: Path) -> None:
-    claim_folder(folder)
-    for place, source in space_files().items():
-        (folder / place).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source, folder / place)
+    def fill(scratch: Path) -> None:
+        for place, source in space_files().items():
+            (scratch / place).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, scratch / place)
+
+    write_folder(folder, fill)
 
 
 def check_hardware(hardware: str | None) -> None:
@@ -55,13 +46,20 @@ def check_hardware(hardware: str | None) -> None:
         raise InputError(f"hardware cannot be {hardware!r}: it should be one of {', '.join(known)}")
 
 
+def rules_for(hardware: str) -> str:
+    if hardware == FREE_HARDWARE:
+        return "Free ZeroGPU needs a personal account with a verified email, over 30 days old, and allows two Spaces"
+    return f"A Gradio Space on {hardware} needs a paid plan; the free hardware is ZeroGPU, {FREE_HARDWARE}"
+
+
 def deploy(repo: str, hardware: str | None = None, private: bool = False) -> str:
     """Without `hardware`, a new Space gets ZeroGPU and an existing one keeps what it has."""
-    creation = {"space_sdk": "gradio", "space_hardware": hardware or FREE_HARDWARE}
-    url = hub.upload(repo, "space", write_space, private, replacing=f"{PACKAGE.name}/*", **creation)
+    chosen = hardware or FREE_HARDWARE
+    creation, rules = {"space_sdk": "gradio", "space_hardware": chosen}, rules_for(chosen)
+    url = hub.upload(repo, "space", write_space, private, replacing=f"{PACKAGE.name}/*", rules=rules, **creation)
     if hardware:
         try:
             HfApi().request_space_hardware(repo, SpaceHardware(hardware))
         except Exception as error:
-            raise hub.refusal(f"the hardware for {repo}", error) from error
+            raise hub.refusal(f"the hardware for {repo}", error, rules) from error
     return url

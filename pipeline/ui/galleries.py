@@ -6,10 +6,12 @@ from typing import Any
 
 from starlette.responses import Response
 
-from pipeline.frames import encode_picture
-from pipeline.locations import SHIPPED
-from pipeline.settings import SampleSettings, flag, format_digits
-from pipeline.sheets import sheet, stack
+from pipeline.evaluation.frames import encode_picture
+from pipeline.evaluation.sheets import sheet, stack
+from pipeline.settings.base import flag
+from pipeline.settings.classes import format_digits
+from pipeline.settings.sampling import SampleSettings
+from pipeline.system.locations import SHIPPED
 from pipeline.ui.jobs import Priority
 from pipeline.ui.web import Call, render
 
@@ -47,7 +49,7 @@ def reproduce(call: Call) -> dict[str, Any]:
     # Visitors know a run by the name of the folder that it downloads as.
     names = {
         side: str(call.model(side).folder)
-        if visitor.local and call[side] not in SHIPPED
+        if visitor.is_owner and call[side] not in SHIPPED
         else visitor.without_key(call[side])
         for side in SIDES
     }
@@ -65,10 +67,10 @@ def python_call(names: dict[str, str], settings: SampleSettings) -> str:
         arguments["sampler"] = settings.sampler
     lines = [
         "import torch",
-        "from pipeline import DigitPipeline",
+        "from pipeline import LegiblePipeline",
         "",
         "def write(checkpoint):",
-        "    return DigitPipeline.from_pretrained(checkpoint)(",
+        "    return LegiblePipeline.from_pretrained(checkpoint)(",
         f"        class_labels={settings.labels},",
         *(f"        {name}={value!r}," for name, value in arguments.items()),
         f"        generator=torch.Generator().manual_seed({settings.seed}),",

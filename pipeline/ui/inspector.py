@@ -7,14 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pipeline.diffusion.digit_pipeline import DigitPipeline
 from pipeline.diffusion.edm import Denoiser, Preconditioning, decode
+from pipeline.diffusion.guidance import Guide
+from pipeline.diffusion.pipeline import LegiblePipeline
 from pipeline.errors import InputError
-from pipeline.frames import Frame
-from pipeline.guidance import Guide
+from pipeline.evaluation.frames import Frame
 from pipeline.readers import tesseract
 from pipeline.readers.classifier import shipped_classifier
-from pipeline.settings import SampleSettings
+from pipeline.settings.sampling import SampleSettings
 from pipeline.ui.jobs import Priority
 from pipeline.ui.models import Model
 from pipeline.ui.web import Call, render
@@ -59,7 +59,7 @@ def describe(model: Model, settings: SampleSettings, frame: Frame, row: int) -> 
     )
 
 
-def filmstrip(pipe: DigitPipeline, settings: SampleSettings, row: int) -> list[Column]:
+def filmstrip(pipe: LegiblePipeline, settings: SampleSettings, row: int) -> list[Column]:
     steps = list(pipe.steps_of(settings, range(row, row + 1)))
     guide = Guide(Denoiser(pipe.unet), torch.tensor([settings.labels[row]], device=pipe.device), settings.options)
     columns = []

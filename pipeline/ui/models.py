@@ -9,12 +9,12 @@ from pathlib import Path
 from cachetools import LRUCache, cached
 
 from pipeline.diffusion.checkpoint import WEIGHTS
-from pipeline.diffusion.digit_pipeline import DigitPipeline
+from pipeline.diffusion.pipeline import LegiblePipeline
 from pipeline.errors import InputError
-from pipeline.evaluation import Report, sample_and_read, score_frame
-from pipeline.frames import Frame
-from pipeline.processes import core_count
-from pipeline.settings import SampleSettings
+from pipeline.evaluation.frames import Frame
+from pipeline.evaluation.report import Report, sample_and_read, score_frame
+from pipeline.settings.sampling import SampleSettings
+from pipeline.system.processes import core_count
 from pipeline.ui.jobs import Jobs, Priority
 
 MAX_SAMPLES, MAX_STEPS = 1000, 50
@@ -36,8 +36,8 @@ class Model:
         return cls(label, folder, str((folder / WEIGHTS).stat().st_mtime_ns), device)
 
     @cached(LRUCache(32), condition=threading.Condition())
-    def pipe(self) -> DigitPipeline:
-        return DigitPipeline.from_pretrained(self.folder).to(self.device)
+    def pipe(self) -> LegiblePipeline:
+        return LegiblePipeline.from_pretrained(self.folder).to(self.device)
 
 
 class Models:

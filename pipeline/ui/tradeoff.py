@@ -5,8 +5,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from pipeline.evaluation import Report
-from pipeline.settings import SampleSettings
+from pipeline.evaluation.report import Report
+from pipeline.settings.sampling import SampleSettings
 from pipeline.ui.charts import Chart
 from pipeline.ui.web import Call, render
 

@@ -9,13 +9,13 @@ from pipeline import FinetuneConfig
 from pipeline.diffusion.edm import Denoiser
 from pipeline.readers import strokes
 from pipeline.readers.classifier import load_classifier, shipped_classifier
-from pipeline.training.safeguards.anchors import Anchors
+from pipeline.rewards.scoring import Scorer
 from pipeline.training.critic import Critic
-from pipeline.training.objectives.grpo import GRPO
 from pipeline.training.objective import Task
+from pipeline.training.objectives.grpo import GRPO
 from pipeline.training.policy_gradient import clipped_surrogate, group_advantages
 from pipeline.training.rollouts import roll_out
-from pipeline.rewards.scoring import Scorer
+from pipeline.training.safeguards.anchors import Anchors
 from pipeline.training.safeguards.variety import coverage, describe
 
 

@@ -4,16 +4,16 @@ from itertools import islice
 
 import pytest
 import torch
+from pipeline.training.published import original
 
 from pipeline import DigitPipeline, FinetuneConfig, SampleSettings, finetune
 from pipeline.diffusion.edm import Denoiser
 from pipeline.readers import strokes
+from pipeline.rewards.scoring import Samples, Scorer
 from pipeline.settings.rewards import REWARDS
 from pipeline.training.objective import Task
-from pipeline.training.published import original
 from pipeline.training.objectives.ddpo import DDPO
 from pipeline.training.objectives.flow_grpo import FlowGRPO
-from pipeline.rewards.scoring import Samples, Scorer
 
 PUBLISHED = ["original", "ddpo", "flow-grpo", "nft"]
 
