@@ -13,7 +13,7 @@ from pipeline.errors import InputError
 
 NOTES_KEY = "_legible"  # in the U-Net's config.json: what diffusers has no place for
 INKS = {None: None, "light": (0, 255), "dark": (255, 0)}
-# Activations go with the pixels times the first level's channels. This many take about 1 GB to train on.
+# Activations go with the pixels times the first level's channels. This many take about 0.6 GB to train on.
 ACTIVATION_BUDGET = 2**20
 
 
@@ -47,7 +47,7 @@ class DDPMDenoiser(Denoiser):
 def foreign_denoiser(unet: Any, sampler: Scheduler) -> Denoiser:
     images = foreign_images(unet.config)
     rows = max(1, ACTIVATION_BUDGET // (images.height * images.width * unet.config["block_out_channels"][0]))
-    common = unet, images, sampler.config["sigma_data"], rows, rows
+    common = unet, images, sampler.config["sigma_data"], rows, 2 * rows
     if isinstance(sampler, DDIMSampler):
         return DDPMDenoiser(*common, sampler.trained_sigmas, sampler.prediction)
     return ForeignEDMDenoiser(*common)

@@ -36,6 +36,9 @@ class FinetuneConfig(ClassSettings, RewardWeights):
     min_variety: float = Field(0.83, ge=0, le=1, description="Below this variety, samples are pushed apart.")
     noise: float = Field(0.3, ge=0.1, le=1, description="η, how much a rollout explores at each step.")
     steps: int = Field(Options.steps, ge=3, le=100, description="Denoising steps in a rollout.")
+    trained_steps: int = Field(
+        100, ge=1, le=100, description="Of the steps that could explore, this many last ones do."
+    )
 
     def __init__(self, /, **values: Any) -> None:
         recipe = RECIPES.get(str(values.get("recipe")))

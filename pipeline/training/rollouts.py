@@ -32,10 +32,20 @@ class Exploration:
     def like_sampling(cls, task: Task) -> "Exploration":
         """Users' own sampler, with noise in its early steps, so that what is learned shows in their samples."""
 
-        def coefficients(i: int, sigma: Tensor, next_sigma: Tensor) -> tuple[Tensor, Tensor]:
-            return coefficient_preserving(next_sigma, task.config.noise if sigma >= NOISY_ABOVE else 0)
+        trained = trained_steps(task)
 
-        return cls(coefficients, task.model.guidance, not isinstance(task.scheduler, DDIMSampler), shared_start=True)
+        def coefficients(i: int, sigma: Tensor, next_sigma: Tensor) -> tuple[Tensor, Tensor]:
+            return coefficient_preserving(next_sigma, task.config.noise if i in trained else 0)
+
+        second_order = not isinstance(task.scheduler, DDIMSampler)
+        return cls(coefficients, task.model.guidance, second_order, shared_start=True)
+
+
+def trained_steps(task: Task) -> range:
+    """The steps that add noise. After them an image's shape is settled."""
+    sigmas = first_order_sampler(task)[0].sigmas[:-2]
+    end = max(1, int((sigmas >= NOISY_ABOVE).sum()))
+    return range(max(0, end - task.config.trained_steps), end)
 
 
 @dataclass(frozen=True)
@@ -89,30 +99,30 @@ def roll_out(
     If gradients are on, the final images can be differentiated with respect to those predictions.
     """
     config, how = task.config, how or Exploration.like_sampling(task)
-    scheduler, limit = first_order_sampler(task, how)
+    scheduler, limit = first_order_sampler(task, **how.sigma_range)
     sigmas, shared = scheduler.sigmas, config.group_size if how.shared_start else 1
     coefficients = [how.coefficients(i, *sigmas[i : i + 2]) for i in range(config.steps)]
+    first_noisy = next(i for i, (_, s) in enumerate(coefficients) if s > 0)
     policy = replace(task.policy, rows_kept=task.policy.rows_kept // config.steps)  # every step's are kept at once
     unconditionals: list[Tensor] = []
 
     def denoise(x: Tensor, sigma: Tensor) -> Tensor:
         i = len(unconditionals)
-        every = shared if i == 0 else 1
+        every = shared if i <= first_noisy else 1  # until then, a group's members are all the same
         guide = Guide(policy, labels[::every], Options())
-        settled = i > 0 and sigmas[i] < SETTLED and coefficients[i][1] == 0  # there, guidance changes nothing
-        with torch.set_grad_enabled(torch.is_grad_enabled() and i > 0 and not settled):
-            conditional = guide.conditional(x[::every], sigma).repeat_interleave(every, 0)
-        with torch.no_grad():
-            guided = how.guidance != 1 and not settled
-            unconditional = (
-                guide.unconditional(x[::every], sigma).repeat_interleave(every, 0) if guided else conditional
-            )
+        settled = i > first_noisy and sigmas[i] < SETTLED and coefficients[i][1] == 0
+        # A settled image passes through the network almost as it is. A foreign one is too costly to go back through.
+        differentiated = i > first_noisy and not (settled or task.model.foreign)
+        with torch.set_grad_enabled(torch.is_grad_enabled() and differentiated):
+            denoised = unconditional = guide.conditional(x[::every], sigma).repeat_interleave(every, 0)
+        if how.guidance != 1 and not settled:
+            with torch.no_grad():
+                unconditional = guide.unconditional(x[::every], sigma).repeat_interleave(every, 0)
+            denoised = denoised + (how.guidance - 1) * (denoised - unconditional).detach()  # which halves the cost
         unconditionals.append(unconditional.detach())
-        if settled:  # and the network barely changes x
-            return x + (conditional - x).detach()
-        # Differentiating D_c alone halves the cost.
-        denoised = conditional + (how.guidance - 1) * (conditional - unconditional).detach()
-        return denoised.requires_grad_() if torch.is_grad_enabled() else denoised
+        if i == first_noisy:
+            return denoised.detach().requires_grad_(torch.is_grad_enabled())
+        return denoised if differentiated else denoised + (x - x.detach())
 
     noise = first_noise(task, len(labels) // shared, generator).repeat_interleave(shared, 0)
     rows, predictions, previous = [], [], None
@@ -132,12 +142,12 @@ def roll_out(
     return Rollouts(*columns, guidance=how.guidance, limit=limit), step.next_x, predictions  # type: ignore[misc]
 
 
-def first_order_sampler(task: Task, how: Exploration) -> tuple[Any, float | None]:
+def first_order_sampler(task: Task, **sigma_range: float) -> tuple[Any, float | None]:
     """It supplies the grid of σ. With it comes the limit to which DDIM clips its predictions."""
     if isinstance(task.scheduler, DDIMSampler):
         scheduler, limit = copy.copy(task.scheduler), task.scheduler.limit
     else:
-        scheduler, limit = EDMEulerScheduler.from_config(task.scheduler.config, **how.sigma_range), None
+        scheduler, limit = EDMEulerScheduler.from_config(task.scheduler.config, **sigma_range), None
     scheduler.set_timesteps(task.config.steps)
     return scheduler, limit
 

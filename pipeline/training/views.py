@@ -8,7 +8,7 @@ from pipeline.data.spec import ImageSpec, channels_first
 
 CROP, COARSE = 20, 7
 PICTURE_COARSE, TEXTURE_SCALES = 4, 3
-TEXTURE_FLOOR = 0.004  # a grey level, under which detail does not show
+TEXTURE_FLOOR = 0.02  # of the range of brightness; fainter detail fades out, or flat parts would rule the gradient
 # Brightness and two differences of colour, as eyes and codecs have them.
 OPPONENTS = ((0.3, 0.59, 0.11), (0.5, -0.5, 0.0), (0.25, 0.25, -0.5))
 
@@ -42,6 +42,6 @@ def picture_view(images: Tensor) -> Tensor:
     for _ in range(TEXTURE_SCALES):
         for axis in (2, 3):
             detail = (pixels.diff(n=min(2, pixels.shape[axis] - 1), dim=axis).square() + TEXTURE_FLOOR**2).sqrt()
-            parts.append((detail / TEXTURE_FLOOR).log().mean((2, 3)) - 2)
+            parts.append(2 * (detail.mean((2, 3)) / TEXTURE_FLOOR).log() - 2)
         pixels = F.avg_pool2d(pixels, 2, ceil_mode=True)
     return torch.cat(parts, 1)

@@ -7,8 +7,10 @@ from torch import Tensor
 
 from pipeline.system.seeds import stream
 from pipeline.training.objective import Task
-from pipeline.training.rollouts import reference_samples
+from pipeline.training.rollouts import first_order_sampler, reference_samples, trained_steps
 
+DETAIL = (0.05, 1.0)  # the range of σ in which edges form and the last noise goes
+EXAMPLE_WEIGHT = 2.0
 EXAMPLES_PER_ROLLOUT = 5  # of one iteration, so that a costly model with small batches draws few
 
 
@@ -28,18 +30,24 @@ class Anchors:
             self.examples = torch.cat([drawn, self.examples])
             self.labels = torch.cat([torch.full_like(labels, spec.null_label), self.labels])
 
+        # Rollouts are held at the noise levels that are not trained.
+        self.bands = [DETAIL]
+        if skipped := trained_steps(task).start:
+            sigmas = first_order_sampler(task)[0].sigmas
+            self.bands.append((sigmas[skipped - 1].item() / 2**0.5, sigmas[0].item()))
+
     def loss(self, finals: Tensor, labels: Tensor, generator: torch.Generator) -> Tensor:
-        """|D − D_ref|², on rollouts noised again to σ from 0.05 to 1, and on the examples at any σ."""
-        count, device = len(labels), self.task.device
-        low = torch.empty(count).uniform_(math.log(0.05), 0, generator=generator).exp()
-        x0, sigma, weights = finals, low, 1 / low
+        """|D − D_ref|², on rollouts noised again to a σ in each band, and on the examples at any σ."""
+        count, device, parts = len(labels), self.task.device, []
+        for low, high in self.bands:
+            sigma = torch.empty(count).uniform_(math.log(low), math.log(high), generator=generator).exp()
+            parts.append((finals, labels, sigma, 1 / sigma))
         if len(self.labels):
             chosen = torch.randint(len(self.labels), (count,), generator=generator).to(device)
-            x0, labels = torch.cat([finals, self.examples[chosen]]), torch.cat([labels, self.labels[chosen]])
-            sigma = torch.cat([low, torch.empty(count).log_normal_(1, 1, generator=generator)])
-            weights = torch.cat([weights, torch.full((count,), 2.0)])
-        sigma, weights = sigma.view(-1, 1, 1, 1).to(device), weights.to(device)
-        x = x0 + sigma * torch.randn(x0.shape, generator=generator).to(device)
+            sigma = torch.empty(count).log_normal_(1, 1, generator=generator)
+            parts.append((self.examples[chosen], self.labels[chosen], sigma, torch.full((count,), EXAMPLE_WEIGHT)))
+        x0, labels, sigma, weights = (torch.cat(column).to(device) for column in zip(*parts, strict=True))
+        x = x0 + sigma.view(-1, 1, 1, 1) * torch.randn(x0.shape, generator=generator).to(device)
         with torch.no_grad():
             target = self.task.reference(x, sigma, labels)
         return (weights * (self.task.policy(x, sigma, labels) - target).square().sum((1, 2, 3))).sum() / count

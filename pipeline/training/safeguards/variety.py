@@ -48,6 +48,8 @@ class Variety:
         state, config = self.state, self.task.config
         taught, rollouts = torch.tensor(config.chosen), config.groups * config.group_size
         if f"quality.{config.chosen[0]}" in state:
+            if not config.coverage and all(len(state[f"keys.{label}"]) == EXAMPLES for label in config.chosen):
+                return  # the floor needs only their spread
             need = torch.stack([1 + LEAST_NEED - state[f"quality.{label}"] for label in config.chosen]) ** 2
             count = max(2, min(LATER_DRAW, rollouts // 2))
             labels = taught[torch.multinomial(need, 1, generator=generator)].repeat(count)
