@@ -47,21 +47,29 @@ class Learner(Generic[Model]):
         weight = 1 - (1 - 1 / self.updates) ** (self.gamma + 1)
         with torch.no_grad():
             for average, current in zip(self.average.parameters(), self.model.parameters(), strict=True):
-                average.lerp_(current, weight)
+                if current.requires_grad:
+                    average.lerp_(current, weight)
 
     def state(self) -> dict[str, Tensor]:
-        """A flat copy, ready for safetensors."""
+        """A flat copy, ready for safetensors. Frozen weights never change, so they stand once and are not copied."""
+        frozen = self.frozen()
         parts = {
-            "model": self.model.state_dict(),
+            "model": {name: t for name, t in self.model.state_dict().items() if name not in frozen},
             "average": self.average.state_dict(),
             "optimizer": self.optimizer.state(),
         }
-        tensors = {f"{part}/{name}": t for part, state in parts.items() for name, t in state.items()}
-        copies = {name: t.clone(memory_format=torch.contiguous_format) for name, t in tensors.items()}
-        return {**copies, "step": torch.tensor(self.updates)}
+        tensors = {
+            f"{part}/{name}": t.contiguous() if name in frozen else t.clone(memory_format=torch.contiguous_format)
+            for part, state in parts.items()
+            for name, t in state.items()
+        }
+        return {**tensors, "step": torch.tensor(self.updates)}
+
+    def frozen(self) -> set[str]:
+        return {name for name, parameter in self.model.named_parameters() if not parameter.requires_grad}
 
     def load_state(self, state: dict[str, Tensor]) -> None:
-        self.model.load_state_dict(section(state, "model"))
+        self.model.load_state_dict({name: state[f"average/{name}"] for name in self.frozen()} | section(state, "model"))
         self.average.load_state_dict(section(state, "average"))
         self.optimizer.load_state(section(state, "optimizer"))
         self.model.zero_grad()
