@@ -6,17 +6,17 @@ from typing import Any
 
 import gradio as gr
 
-from pipeline.errors import EXPECTED, InputError, explain
+from pipeline.errors import InputError
 from pipeline.evaluation.frames import data_uri
 from pipeline.settings.finetune import FinetuneConfig
 from pipeline.settings.sampling import SampleSettings
 from pipeline.ui import studio
+from pipeline.ui.costs import sample_count, step_cost
 from pipeline.ui.jobs import Priority
 from pipeline.ui.models import Models
 from pipeline.ui.visitors import Host, Visitor
 
-DEFAULTS = SampleSettings()
-INTERACTIVE_SAMPLES = 100  # a larger request waits behind people's sliders
+INTERACTIVE_SAMPLES = 100  # of the smallest models; a costlier request waits behind people's sliders
 
 
 def add_endpoints(host: Host, models: Models) -> None:
@@ -26,30 +26,34 @@ def add_endpoints(host: Host, models: Models) -> None:
         visitor = host.visitor(str(token or request.session_hash or ""))
         try:
             yield visitor
-        except EXPECTED as error:
-            raise gr.Error(visitor.redact(explain(error)), print_exception=False) from None
+        except Exception as error:
+            raise gr.Error(visitor.explain(error), print_exception=False) from None
 
     async def sample(
         checkpoint: str = "base",
-        digits: str = "0-9",
-        count: int = DEFAULTS.count,
-        guidance: float = DEFAULTS.guidance,
-        seed: int = DEFAULTS.seed,
+        digits: str | None = None,
+        count: int | None = None,
+        guidance: float | None = None,
+        seed: int = 0,
         settings: dict | None = None,
         token: str = "",
         request: gr.Request | None = None,
     ) -> list[dict]:
-        """Write `count` of each digit and read them. `settings` takes method, sampler, steps and the interval."""
+        """Draw and label `count` of each class. `settings` takes classes, method, sampler, steps and the interval."""
         with visiting(request, token) as visitor:
-            chosen = SampleSettings(**merged(settings, digits=digits, count=count, guidance=guidance, seed=seed))
-            priority = Priority.NOW if len(chosen.labels) <= INTERACTIVE_SAMPLES else Priority.SOON
-            frame = await models.frame(visitor.model(str(checkpoint)), chosen, priority)
-        samples = zip(frame.digits, frame.texts, frame.images, strict=True)
-        return [{"digit": digit, "label": text, "image": data_uri(image)} for digit, text, image in samples]
+            model = visitor.model(str(checkpoint))
+            asked = merged(settings, classes=digits, count=count, guidance=guidance, seed=seed)
+            chosen = SampleSettings(**asked).fitted(model.info)
+            is_small = sample_count(chosen) * step_cost(model.info) <= INTERACTIVE_SAMPLES
+            frame = await models.frame(model, chosen, Priority.NOW if is_small else Priority.SOON)
+        return [
+            {"digit": index, "class": name or None, "label": text, "reader": frame.reader, "image": data_uri(image)}
+            for index, name, text, image in zip(frame.labels, frame.names, frame.texts, frame.images, strict=True)
+        ]
 
     def finetune(
         checkpoint: str = "base",
-        digits: str = "0-9",
+        digits: str | None = None,
         seconds: float | None = None,
         seed: int = 0,
         name: str = "",
@@ -61,7 +65,7 @@ def add_endpoints(host: Host, models: Models) -> None:
         with visiting(request, token) as visitor:
             if seconds is None:
                 seconds = visitor.default_seconds
-            config = FinetuneConfig(**merged(settings, digits=digits, seconds=seconds, seed=seed))
+            config = FinetuneConfig(**merged(settings, classes=digits, seconds=seconds, seed=seed))
             return visitor.start(str(checkpoint), config, str(name or ""))
 
     def run_status(run: str, token: str = "", request: gr.Request | None = None) -> dict:
@@ -80,6 +84,7 @@ def add_endpoints(host: Host, models: Models) -> None:
 
 
 def merged(settings: Any, **named: Any) -> dict[str, Any]:
+    """What is None is left to the model. `classes` is no argument, since a plain POST has to give every one."""
     if not isinstance(settings, dict | None):
         raise InputError("settings should be a dictionary")
-    return named | (settings or {})
+    return {name: value for name, value in named.items() if value is not None} | (settings or {})

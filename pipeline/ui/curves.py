@@ -8,8 +8,8 @@ Rows = Sequence[Mapping[str, float]]
 
 MAX_POINTS = 240
 CURVES = {
-    "read": ("Read rate", "Share of this iteration's rollouts that Tesseract read as the digit asked for."),
-    "variety": ("Variety", "How unlike each other the rollouts are. 1 is handwriting, and 0 is one image."),
+    "read": ("Read rate", "Share of this iteration's rollouts that Tesseract read as the character asked for."),
+    "variety": ("Variety", "How unlike each other the rollouts are. 1 is the reference's, and 0 is one image."),
     "kl": ("KL", "How far a step of the policy has moved from the starting model's, in nats."),
     "clip_fraction": ("Clip fraction", "Share of steps whose probability had moved too far to be pushed further."),
 }
@@ -28,7 +28,8 @@ def reward_chart(rows: Rows, seconds: float) -> Chart:
 
 def metric_charts(runs: Mapping[str, Rows], seconds: float = 0) -> list[Chart]:
     """Each metric that their recipes log, with a line for each run."""
-    firsts = [rows[0] for rows in runs.values() if rows]
+    # Until there are rows, those that a run of any model will have.
+    logged = {metric for rows in runs.values() if rows for metric in rows[0]} or CURVES.keys() - {"read"}
     return [
         Chart(
             title,
@@ -39,5 +40,5 @@ def metric_charts(runs: Mapping[str, Rows], seconds: float = 0) -> list[Chart]:
             (0, 1) if metric in ("read", "variety") else (0,),
         )
         for metric, (title, note) in CURVES.items()
-        if not firsts or any(metric in row for row in firsts)
+        if metric in logged
     ]

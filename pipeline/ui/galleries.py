@@ -6,12 +6,14 @@ from typing import Any
 
 from starlette.responses import Response
 
-from pipeline.evaluation.frames import encode_picture
+from pipeline.evaluation.frames import Frame, encode_picture
 from pipeline.evaluation.sheets import sheet, stack
 from pipeline.settings.base import flag
-from pipeline.settings.classes import format_digits
+from pipeline.settings.classes import format_classes
+from pipeline.settings.model import ModelInfo
 from pipeline.settings.sampling import SampleSettings
 from pipeline.system.locations import SHIPPED
+from pipeline.ui.forms import view_from
 from pipeline.ui.jobs import Priority
 from pipeline.ui.web import Call, render
 
@@ -19,33 +21,33 @@ SIDES = ("before", "after")
 
 
 async def frame(call: Call) -> dict[str, Any]:
-    if call["live"] and (snapshot := await asyncio.to_thread(matching_snapshot, call)):
+    settings = call.view(model := call.model())
+    if call["live"] and (snapshot := await asyncio.to_thread(matching_snapshot, call, settings, model.info)):
         return snapshot
-    priority = Priority.FILL if call["fill"] else Priority.NOW
-    return (await call.models.frame(call.model(), call.settings, priority)).to_json()
+    return (await call.models.frame(model, settings, Priority.FILL if call["fill"] else Priority.NOW)).to_json()
 
 
-def matching_snapshot(call: Call) -> dict[str, Any] | None:
+def matching_snapshot(call: Call, settings: SampleSettings, info: ModelInfo) -> dict[str, Any] | None:
     """A run in training draws its default view itself. Drawing it again would take a core from it."""
     run = call.visitor.run(call["checkpoint"])
-    drawn, files = (
-        SampleSettings(digits=run.stored().config.digits, sampler="dpm++").for_gallery(),
-        run.snapshot_files(),
-    )
-    return run.snapshots(since=int(files[-1].stem))[-1] if files and call.settings == drawn else None
+    drawn, files = view_from({"classes": run.stored().config.classes}, info), run.snapshot_files()
+    return run.snapshots(since=int(files[-1].stem))[-1] if files and settings == drawn else None
 
 
 async def sheets(call: Call) -> Response:
-    settings, pictures = call.settings, []
+    frames: dict[str, Frame] = {}
     for side in SIDES:
-        model = call.model(side)
-        title = f"{side}: {model.label}, guidance {settings.guidance:g}, seed {settings.seed}"
-        pictures.append(sheet(await call.models.frame(model, settings, Priority.NOW), title))
-    return Response(await asyncio.to_thread(encode_picture, stack(pictures)), media_type="image/png")
+        settings = call.view(model := call.model(side))
+        guidance = f", guidance {settings.guidance:g}" if model.info.has("null label") else ""
+        title = f"{side}: {model.label}{guidance}, seed {settings.seed}"
+        frames[title] = await call.models.frame(model, settings, Priority.NOW)
+    picture = await asyncio.to_thread(lambda: encode_picture(stack([sheet(f, title) for title, f in frames.items()])))
+    return Response(picture, media_type="image/png")
 
 
 def reproduce(call: Call) -> dict[str, Any]:
-    settings, visitor = call.settings, call.visitor
+    visitor, model = call.visitor, call.model("after")
+    settings, info = call.view(model), model.info
     # Visitors know a run by the name of the folder that it downloads as.
     names = {
         side: str(call.model(side).folder)
@@ -53,12 +55,18 @@ def reproduce(call: Call) -> dict[str, Any]:
         else visitor.without_key(call[side])
         for side in SIDES
     }
-    html = render("reproduce", python=python_call(names, settings), shell=shell_call(names["after"], settings))
+    python, shell = python_call(names, settings, info), shell_call(names["after"], settings, info)
+    html = render("reproduce", python=python, shell=shell)
     return {"references": {side: visitor.shareable(call[side]) for side in SIDES}, "html": html}
 
 
-def python_call(names: dict[str, str], settings: SampleSettings) -> str:
-    arguments: dict[str, object] = {"guidance_scale": settings.guidance, "num_inference_steps": settings.steps}
+def python_call(names: dict[str, str], settings: SampleSettings, info: ModelInfo) -> str:
+    arguments: dict[str, object] = (
+        {"class_labels": settings.labels} if info.images.classes else {"batch_size": settings.count}
+    )
+    if info.has("null label"):
+        arguments["guidance_scale"] = settings.guidance
+    arguments["num_inference_steps"] = settings.steps
     if settings.method != SampleSettings().method:
         arguments["guidance_method"] = settings.method
     if settings.method == "interval":
@@ -69,19 +77,21 @@ def python_call(names: dict[str, str], settings: SampleSettings) -> str:
         "import torch",
         "from pipeline import LegiblePipeline",
         "",
-        "def write(checkpoint):",
+        "def draw(checkpoint):",
         "    return LegiblePipeline.from_pretrained(checkpoint)(",
-        f"        class_labels={settings.labels},",
         *(f"        {name}={value!r}," for name, value in arguments.items()),
         f"        generator=torch.Generator().manual_seed({settings.seed}),",
         "    ).images",
         "",
-        *(f"{side} = write({name!r})" for side, name in names.items()),
+        *(f"{side} = draw({name!r})" for side, name in names.items()),
     ]
     return "\n".join(lines)
 
 
-def shell_call(checkpoint: str, settings: SampleSettings) -> str:
-    options = settings.model_dump(exclude_defaults=True) | {"digits": format_digits(settings.digits)}
+def shell_call(checkpoint: str, settings: SampleSettings, info: ModelInfo) -> str:
+    defaults = SampleSettings().fitted(info)
+    options = {name: value for name, value in settings if value != getattr(defaults, name)}
+    if "classes" in options:
+        options["classes"] = format_classes(settings.chosen, info.images)
     words = [word for name, value in options.items() for word in (flag(name), str(value))]
     return shlex.join(["legible", "sample", "--checkpoint", checkpoint, *words, "--out", "after.png"])

@@ -7,73 +7,90 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pipeline.diffusion.edm import Denoiser, Preconditioning, decode
+from pipeline.diffusion.edm import Preconditioning
 from pipeline.diffusion.guidance import Guide
 from pipeline.diffusion.pipeline import LegiblePipeline
 from pipeline.errors import InputError
 from pipeline.evaluation.frames import Frame
 from pipeline.readers import tesseract
-from pipeline.readers.classifier import shipped_classifier
+from pipeline.readers.classifier import Classifier
 from pipeline.settings.sampling import SampleSettings
+from pipeline.ui.costs import sample_count
 from pipeline.ui.jobs import Priority
 from pipeline.ui.models import Model
 from pipeline.ui.web import Call, render
 
-MAX_COLUMNS = 10
-MORE_INK, LESS_INK = torch.tensor([255.0, 160, 40]), torch.tensor([70.0, 160, 255])
+MAX_COLUMNS, MAX_BARS = 10, 12
+LIGHTER, DARKER = torch.tensor([255.0, 160, 40]), torch.tensor([70.0, 160, 255])
 
 
 @dataclass(frozen=True)
 class Column:
     sigma: float
-    noisy: np.ndarray
-    predicted: np.ndarray
-    conditional: np.ndarray
-    unconditional: np.ndarray
-    difference: np.ndarray
+    pictures: dict[str, np.ndarray]  # by row
 
 
 async def inspect(call: Call) -> str:
-    model, settings, row = call.model(), call.settings, call.index("row")
-    if row >= len(settings.labels):
+    model, row = call.model(), call.index("row")
+    settings = call.view(model)
+    if row >= sample_count(settings):
         raise InputError(f"This gallery has no sample {row}")
     frame = await call.models.frame(model, settings, Priority.NOW)
-    work = partial(describe, model, settings, frame, row)
+    work = partial(render_sample, model, settings, frame, row)
     return await call.models.jobs.result((model, settings, row), work, Priority.NOW)
 
 
 @torch.no_grad()
-def describe(model: Model, settings: SampleSettings, frame: Frame, row: int) -> str:
-    image, text = frame.images[row], frame.texts[row]
+def render_sample(model: Model, settings: SampleSettings, frame: Frame, row: int) -> str:
+    """The dialog's HTML for one row of `frame`, which `settings` drew."""
+    pipe, text, images = model.pipe(), frame.texts[row], torch.tensor(frame.images[row : row + 1])
+    spec = pipe.images
+    page = tesseract.as_pages(spec.as_ink(images))[0] if spec.alphabet else None
     return render(
         "inspector",
         model=model,
-        settings=settings,
-        digit=frame.digits[row],
-        image=image,
-        page=tesseract.as_pages(image[None])[0],
+        guidance=settings.guidance if model.info.has("null label") else None,
+        name=frame.names[row],
+        image=frame.images[row],
+        reader=frame.reader,
         text=text,
-        confidence=tesseract.details(image)[1] if text else None,
-        probabilities=shipped_classifier("reward").probabilities(torch.tensor(image[None]))[0].tolist(),
-        columns=filmstrip(model.pipe(), settings, row),
+        page=page,
+        confidence=tesseract.confidence(page, spec.alphabet) if page is not None and text else None,
+        bars=likeliest_classes(pipe, images) if model.info.has("classifiers") else [],
+        columns=filmstrip(pipe, settings.fitted(model.info), row),
     )
 
 
+def likeliest_classes(pipe: LegiblePipeline, images: Tensor) -> list[tuple[str, float]]:
+    """In the classes' order. They are the judge's, so they agree with a label that it gave."""
+    probabilities = pipe.classifiers.network("judge", Classifier).probabilities(images)[0]
+    labels = sorted(probabilities.argsort(descending=True)[:MAX_BARS].tolist())
+    return [(pipe.images.name(label), probabilities[label].item()) for label in labels]
+
+
 def filmstrip(pipe: LegiblePipeline, settings: SampleSettings, row: int) -> list[Column]:
-    steps = list(pipe.steps_of(settings, range(row, row + 1)))
-    guide = Guide(Denoiser(pipe.unet), torch.tensor([settings.labels[row]], device=pipe.device), settings.options)
+    steps, denoiser = list(pipe.steps_of(settings, range(row, row + 1))), pipe.denoiser
+    spec, grey = denoiser.images, denoiser.images.black + 1
+    guide = Guide(denoiser, torch.tensor([settings.labels[row]], device=pipe.device), settings.options)
+
+    def picture(x: Tensor) -> np.ndarray:
+        return spec.decode(x)[0].cpu().numpy()
+
     columns = []
     for index in np.unique(np.linspace(0, len(steps) - 1, MAX_COLUMNS).round().astype(int)):
         step = steps[index]
-        conditional, unconditional = guide.both(step.x, step.sigma)
         # As the network sees it, at unit variance; at its own scale, early noise would clip to black and white.
-        noisy = 0.5 * Preconditioning.at(step.sigma).c_in * step.x + 0.35
-        pictures = (decode(x)[0].cpu().numpy() for x in (noisy, step.denoised, conditional, unconditional))
-        columns.append(Column(step.sigma.item(), *pictures, signed(conditional - unconditional)))  # type: ignore[call-arg]
+        noisy = grey + 0.5 * Preconditioning.at(step.sigma, denoiser.sigma_data).c_in * (step.x - grey)
+        pictures = {"noisy": picture(noisy), "predicted": picture(step.denoised)}
+        if spec.null_label is not None:
+            conditional, unconditional = guide.both(step.x, step.sigma)
+            pictures |= {"conditional": picture(conditional), "unconditional": picture(unconditional)}
+            pictures["difference"] = signed(conditional - unconditional)
+        columns.append(Column(step.sigma.item(), pictures))
     return columns
 
 
 def signed(difference: Tensor) -> np.ndarray:
     """One scale for every σ, so that the fading of guidance shows."""
-    change = difference[0, 0, :, :, None].cpu().clamp(-1, 1)
-    return (torch.where(change > 0, MORE_INK, LESS_INK) * change.abs().sqrt()).byte().numpy()
+    change = difference[0].mean(0)[:, :, None].cpu().clamp(-1, 1)
+    return (torch.where(change > 0, LIGHTER, DARKER) * change.abs().sqrt()).byte().numpy()

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import partial
@@ -32,13 +33,15 @@ class Job:
 class Jobs:
     """Used from the event loop alone, so it needs no locks."""
 
-    def __init__(self, threads: int, capacity: int = 2048, cache_size: int = 1000) -> None:
+    def __init__(
+        self, threads: int, capacity: int = 2048, cache_size: int = 1000, size_of: Callable[[Any], int] | None = None
+    ) -> None:
         # One core for each job. Threads that share a job wait on each other whenever a run takes a core.
         self.pool = ThreadPoolExecutor(threads, "job", initializer=torch.set_num_threads, initargs=(1,))
         self.threads, self.capacity = threads, capacity
         self.waiting: dict[Hashable, Job] = {}
         self.running: dict[Hashable, Job] = {}
-        self.done: LRUCache[Hashable, Any] = LRUCache(cache_size)
+        self.done: LRUCache[Hashable, Any] = LRUCache(cache_size, size_of)
 
     async def result(self, key: Hashable, work: Callable[[], Result], priority: Priority) -> Result:
         if key in self.done:
@@ -68,6 +71,7 @@ class Jobs:
         if error := outcome.exception():
             job.result.set_exception(error)
         else:
-            self.done[key] = outcome.result()
+            with suppress(ValueError):  # larger than the whole cache
+                self.done[key] = outcome.result()
             job.result.set_result(outcome.result())
         self.dispatch()

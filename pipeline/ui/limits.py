@@ -9,11 +9,12 @@ class Limits:
 
     default_seconds: int = 20
     seconds: int = 120
-    replay_seconds: int = 30  # for the original recipe, whose buffer adds 38 MB to the run in each iteration
-    transitions: int = 4096  # in one iteration, which the clock cannot cut short
+    replay_seconds: int = 30  # for the original recipe, whose buffer adds 38 MB or more in each iteration
+    transitions: int = 4096  # in one iteration, which the clock cannot cut short; fewer for a costlier model
     runs_kept: int = 10
     hours_kept: int = 24
     disk_bytes: int = 4 * 10**9  # for all visitors together
+    copies_of_weights: int = 6  # that a run comes to hold: the model, its start, and four in the state to resume from
 
 
 @dataclass(frozen=True)

@@ -6,32 +6,41 @@ from typing import Any, get_args
 
 import gradio as gr
 
-from pipeline.diffusion.guidance import METHODS
-from pipeline.readers import tesseract
 from pipeline.settings.base import Settings
 from pipeline.settings.finetune import FinetuneConfig
-from pipeline.settings.options import Sampler
+from pipeline.settings.options import METHODS, Sampler
 from pipeline.settings.recipes import RECIPES
-from pipeline.settings.rewards import REWARDS
+from pipeline.settings.rewards import NEEDS
 from pipeline.settings.sampling import SampleSettings
 from pipeline.system.devices import on_zerogpu
 from pipeline.ui.api import add_endpoints
+from pipeline.ui.costs import MAX_STEPS
+from pipeline.ui.forms import OWN_SAMPLER
+from pipeline.ui.kinds import NOT_PRESET, Kind, kind_of
 from pipeline.ui.limits import LIMITS
-from pipeline.ui.models import MAX_STEPS, Models
+from pipeline.ui.models import Models
 from pipeline.ui.visitors import Host
 from pipeline.ui.web import render
 
 SLIDER = {"minimum": 0, "maximum": 10, "step": 0.5}
-NOT_EXPERT = ("digits", "seconds", "iterations", "recipe", *REWARDS)
-FIRST_VIEW = {**SampleSettings().model_dump(exclude={"count"}), "digits": "0-9", "sampler": "dpm++"}
+SAMPLERS = [("the model's own", OWN_SAMPLER), *((name, name) for name in get_args(Sampler))]
 LATEX: Any = [{"left": "$$", "right": "$$", "display": True}, {"left": "$", "right": "$", "display": False}]
 
 
-def described(kind: type[Settings], name: str, **overrides: Any) -> dict[str, Any]:
-    field = kind.model_fields[name]
-    label = name.upper() if name in ("ocr", "kl") else name.replace("_", " ").capitalize()
-    value = FIRST_VIEW[name] if kind is SampleSettings else field.default
-    return {"label": label, "info": field.description, "value": value, "interactive": True, **overrides}
+def described(settings: type[Settings], name: str, **overrides: Any) -> dict[str, Any]:
+    field = settings.model_fields[name]
+    label = name.upper() if name in ("ocr", "kl", "jpeg") else name.replace("_", " ").capitalize()
+    return {"label": label, "info": field.description, "value": field.default, "interactive": True, **overrides}
+
+
+def view_control(kind: Kind, name: str, **overrides: Any) -> dict[str, Any]:
+    """As the first model has it. static/controls.js changes it for another."""
+    return described(SampleSettings, name, value=kind.view[name], **kind.controls.get(name, {}), **overrides)
+
+
+def run_control(kind: Kind, name: str) -> dict[str, Any]:
+    value = kind.presets[FinetuneConfig().recipe][name]
+    return described(FinetuneConfig, name, value=value, **kind.controls.get(name, {}))
 
 
 def panel(name: str, **values: Any) -> gr.HTML:
@@ -46,29 +55,30 @@ def article(name: str) -> None:
 
 
 def build_page(host: Host, models: Models) -> gr.Blocks:
+    kind = kind_of(host.model(host.opening["before"]).info)
     with gr.Blocks(title="Legible", analytics_enabled=False, fill_width=True) as page:
-        missing = None if tesseract.executable() else tesseract.INSTALL_HELP
         header = panel(
             "header",
-            defaults={**FIRST_VIEW, "before": "base", "after": "tuned"},
+            defaults={**kind.view, "seed": SampleSettings().seed, **host.opening},
+            kind=kind,
+            recipe=FinetuneConfig().recipe,
             slider=SLIDER,
             seconds=LIMITS.default_seconds,
-            missing=missing,
             device=host.device,
             zerogpu=on_zerogpu(),
         )
         view: dict[str, Any] = {}
         form: dict[str, Any] = {}
         with gr.Row(elem_id="controls"):
-            slider = described(SampleSettings, "guidance", label="Guidance scale, w", **SLIDER)
+            slider = view_control(kind, "guidance", label="Guidance scale, w", **SLIDER)
             view["guidance"] = gr.Slider(**slider, scale=4, min_width=300, elem_id="guidance")
-            view["digits"] = gr.Textbox(**described(SampleSettings, "digits"), scale=2, min_width=140, max_lines=1)
+            view["classes"] = gr.Textbox(**view_control(kind, "classes"), scale=2, min_width=140, max_lines=1)
             view["seed"] = gr.Number(**described(SampleSettings, "seed"), scale=1, min_width=140)
         with gr.Tabs():
             with gr.Tab("Before and after"):
-                panel("compare")
+                panel("compare", kind=kind)
                 with gr.Row(elem_id="teach"):
-                    fields = what_to_teach()
+                    fields = what_to_teach(kind)
                     buttons = {gr.Button("Start a fine-tune", variant="primary", size="lg", elem_id="start"): fields}
                 panel("live")
             with gr.Tab("Methods"):
@@ -77,8 +87,8 @@ def build_page(host: Host, models: Models) -> gr.Blocks:
                 panel("tradeoff_tab")
             with gr.Tab("Studio"), gr.Row():
                 with gr.Column(scale=1, min_width=300):
-                    fields = what_to_teach()
-                    buttons[studio_form(form)] = fields
+                    fields = what_to_teach(kind)
+                    buttons[studio_form(kind, form)] = fields
                 with gr.Column(scale=3, min_width=300):
                     panel("studio")
             with gr.Tab("How it works"), gr.Row():
@@ -86,11 +96,11 @@ def build_page(host: Host, models: Models) -> gr.Blocks:
                     with gr.Column(min_width=300):
                         article(name)
         with gr.Accordion("Sampling settings", open=False), gr.Row():
-            view["method"] = gr.Radio(list(METHODS), **described(SampleSettings, "method"))
-            view["sampler"] = gr.Radio(get_args(Sampler), **described(SampleSettings, "sampler"))
-            view["steps"] = gr.Slider(1, MAX_STEPS, step=1, **described(SampleSettings, "steps"))
+            view["method"] = gr.Radio(**view_control(kind, "method"))
+            view["sampler"] = gr.Radio(SAMPLERS, **view_control(kind, "sampler"))
+            view["steps"] = gr.Slider(1, MAX_STEPS, step=1, **view_control(kind, "steps"))
             for name in ("interval_low", "interval_high"):
-                view[name] = gr.Number(**described(SampleSettings, name), step=0.1)
+                view[name] = gr.Number(**view_control(kind, name), step=0.1)
         connect(header, view, form, buttons)
         add_endpoints(host, models)
         if on_zerogpu():
@@ -100,27 +110,27 @@ def build_page(host: Host, models: Models) -> gr.Blocks:
     return page
 
 
-def what_to_teach() -> dict[str, Any]:
+def what_to_teach(kind: Kind) -> dict[str, Any]:
     """Each start button has its own pair. They share the Studio's other settings."""
-    digits = described(FinetuneConfig, "digits", label="Digits to teach", value="5")
+    taught = described(FinetuneConfig, "classes", **kind.controls["taught"])
     seconds = described(FinetuneConfig, "seconds", value=LIMITS.default_seconds)  # until the page knows who is there
-    return {"digits": gr.Textbox(**digits, max_lines=1, min_width=140), "seconds": gr.Number(**seconds, min_width=140)}
+    return {"classes": gr.Textbox(**taught, max_lines=1, min_width=140), "seconds": gr.Number(**seconds, min_width=140)}
 
 
-def studio_form(form: dict[str, Any]) -> gr.Button:
+def studio_form(kind: Kind, form: dict[str, Any]) -> gr.Button:
     choices = [(f"{name}: {recipe.summary}", name) for name, recipe in RECIPES.items()]
     form["recipe"] = gr.Radio(choices, **described(FinetuneConfig, "recipe"))
-    for name in REWARDS:
+    for name in NEEDS:
         low, high = FinetuneConfig.bounds(name) or (0, 1)
-        form[name] = gr.Slider(low, high, step=0.1, **described(FinetuneConfig, name))
+        form[name] = gr.Slider(low, high, step=0.1, **run_control(kind, name))
     form["name"] = gr.Textbox(label="Name", info="What to call the run. Optional.", max_lines=1)
     with gr.Accordion("Expert settings", open=False):
         for name, field in FinetuneConfig.model_fields.items():
             if field.annotation is bool:
-                form[name] = gr.Checkbox(**described(FinetuneConfig, name))
-            elif name not in NOT_EXPERT:
+                form[name] = gr.Checkbox(**run_control(kind, name))
+            elif name not in (*NOT_PRESET, *NEEDS):
                 step = 1 if field.annotation is int else field.default / 2
-                form[name] = gr.Number(**described(FinetuneConfig, name), step=step)
+                form[name] = gr.Number(**run_control(kind, name), step=step)
     return gr.Button("Start with this reward", variant="primary")
 
 
@@ -139,6 +149,9 @@ def connect(
         fields = form | own
         on(button.click, [*fields.values()], None, f"(...v) => {{ window.legible.start({json.dumps([*fields])}, v) }}")
         on(header.input, own["seconds"], own["seconds"], "value => window.legible.toSeconds(value)")
-    changed = sorted({name for recipe in RECIPES.values() for name in recipe.defaults})
-    presets = {recipe: [getattr(FinetuneConfig(recipe=recipe), name) for name in changed] for recipe in RECIPES}
-    on(form["recipe"].change, form["recipe"], [form[name] for name in changed], f"r => ({json.dumps(presets)})[r]")
+        on(header.select, None, own["classes"], "() => window.legible.toTaught()")
+    preset = {name: control for name, control in form.items() if name not in ("recipe", "name")}
+    of_recipes = sorted({name for recipe in RECIPES.values() for name in (*recipe.defaults, *recipe.foreign)})
+    for event, reset in ((header.select, []), (form["recipe"].change, of_recipes)):
+        js = f"(recipe, ...v) => window.legible.toForm(recipe, {json.dumps([*preset])}, v, {json.dumps(reset)})"
+        on(event, [form["recipe"], *preset.values()], [*preset.values()], js)

@@ -10,14 +10,14 @@ from starlette.middleware import Middleware
 
 from pipeline.errors import EXPECTED, InputError
 from pipeline.runs.store import visitors_store
-from pipeline.settings.sampling import SampleSettings
 from pipeline.system.devices import choose_device, on_zerogpu
-from pipeline.system.locations import SHIPPED
-from pipeline.ui import galleries, identity, inspector, studio, tradeoff
+from pipeline.ui import downloads, galleries, identity, inspector, studio, tradeoff
+from pipeline.ui.forms import view_from
 from pipeline.ui.jobs import Priority
+from pipeline.ui.kinds import kind_of
 from pipeline.ui.limits import LIMITS
 from pipeline.ui.models import Models
-from pipeline.ui.page import FIRST_VIEW, build_page
+from pipeline.ui.page import build_page
 from pipeline.ui.proxies import RootFromBrowser, bypassing_proxy
 from pipeline.ui.secret import owners_secret, welcome
 from pipeline.ui.visitors import Host
@@ -35,7 +35,8 @@ HANDLERS: dict[str, list[Handler]] = {
     "GET": [
         identity.is_owner,
         *(galleries.frame, galleries.sheets, galleries.reproduce, inspector.inspect, tradeoff.tradeoff),
-        *(studio.checkpoints, studio.watch, studio.snapshots, studio.animation, studio.download, studio.compare),
+        *(studio.checkpoints, studio.watch, studio.snapshots, studio.animation, studio.compare),
+        downloads.download,
     ],
     "POST": [studio.start, studio.stop, studio.resume, studio.delete],
 }
@@ -84,9 +85,12 @@ def serve(address: str | None, port: int | None, share: bool, offered: Sequence[
 
 async def keep_house(host: Host, models: Models) -> None:
     """Have the first view and the worker ready, then expire visitors' runs."""
-    first = SampleSettings(**FIRST_VIEW).for_gallery()
-    with suppress(*EXPECTED):  # the page will report it
-        await asyncio.gather(*(models.frame(host.model(n), first, Priority.NOW) for n in SHIPPED))
+
+    async def draw(name: str) -> None:
+        model = host.model(name)
+        await models.frame(model, view_from(kind_of(model.info).view, model.info), Priority.NOW)
+
+    await asyncio.gather(*map(draw, host.opening.values()), return_exceptions=True)  # the page will report them
     host.queue.warm_worker()
     while True:
         with suppress(*EXPECTED):

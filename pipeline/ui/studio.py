@@ -1,47 +1,49 @@
-"""The studio's routes: starting, watching, comparing and downloading runs."""
+"""The studio's routes: listing, starting, watching and comparing runs."""
 
 import asyncio
-import io
-import zipfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from starlette.responses import Response
 
-from pipeline.diffusion.checkpoint import FILES
 from pipeline.errors import EXPECTED, InputError
 from pipeline.evaluation.frames import Frame, encode_picture
+from pipeline.evaluation.report import Report
 from pipeline.evaluation.sheets import sheet
 from pipeline.evaluation.verdict import Assessment, Verdict, verdict_settings
 from pipeline.runs import run as layout
 from pipeline.runs.queue import seconds_left
 from pipeline.runs.run import ACTIVE, RESUMABLE, Run
-from pipeline.settings.classes import format_digits
-from pipeline.settings.finetune import FinetuneConfig
-from pipeline.training.saves import STATE_FILE
+from pipeline.ui.costs import within_request
 from pipeline.ui.curves import MAX_POINTS, metric_charts, reward_chart
+from pipeline.ui.forms import config_from
 from pipeline.ui.identity import introduce
+from pipeline.ui.kinds import classes_shown, kind_of
 from pipeline.ui.limits import LIMITS
-from pipeline.ui.visitors import Visitor
+from pipeline.ui.models import Model
+from pipeline.ui.visitors import TUNED, Visitor
 from pipeline.ui.web import Call, render, templates
 
 
 def checkpoints(call: Call) -> dict[str, Any]:
     """What the pickers offer, the list of runs, and who is asking."""
     visitor, records = call.visitor, call.visitor.runs()
-    entries = {}
+    entries, kinds, origins = {}, {}, {after: before for before, after in TUNED.items()}
     for reference in (*visitor.host.offered, *records, call["before"], call["after"]):
         with suppress(*EXPECTED):
             model, is_run = visitor.model(reference), reference not in visitor.host.offered
-            record = (records.get(reference) or visitor.run(reference).record()) if is_run else None
-            entries[reference] = {"label": model.label, "version": model.version, "run": is_run}
-            if record:
-                digits = format_digits(record.config.digits)
-                origin = record.origin if reference in records else None  # it may be a path
-                entries[reference] |= {"live": record.status in ACTIVE, "digits": digits, "origin": origin}
-    listing = render("runs", records=records, limits=None if visitor.is_owner else LIMITS, digits=format_digits)
-    return {"entries": entries, "html": listing, "you": introduce(visitor)}
+            kind = kind_of(model.info)
+            entry: dict[str, Any] = {"label": model.label, "version": model.version, "run": is_run, "kind": kind.id}
+            if is_run:
+                record = records.get(reference) or visitor.run(reference).record()
+                entry["live"] = record.status in ACTIVE
+                entry["classes"] = classes_shown(record.config.chosen, model.info.images)
+            # A shared run's origin may be a path.
+            entry["origin"] = records[reference].origin if reference in records else origins.get(reference)
+            entries[reference], kinds[kind.id] = entry, kind.to_json()
+    listing = render("runs", records=records, limits=None if visitor.is_owner else LIMITS)
+    return {"entries": entries, "kinds": kinds, "html": listing, "you": introduce(visitor)}
 
 
 def status(visitor: Visitor, run: Run) -> dict[str, Any]:
@@ -115,36 +117,23 @@ def animation(call: Call) -> Response:
     return Response(gif, media_type="image/gif")
 
 
-def download(call: Call) -> Response:
-    """Only a run's own files: its folder may also hold its access key, or things that the user put there."""
-    run, buffer = call.visitor.own_run(call["run"]), io.BytesIO()
-    names = [*FILES, *(f"{layout.START}/{name}" for name in FILES), STATE_FILE]
-    names += [layout.RECORD, layout.METRICS, layout.GROUP, layout.VERDICT]
-    top = Path(run.stored().id)
-    with zipfile.ZipFile(buffer, "w") as archive:
-        archive.mkdir((top / layout.SNAPSHOTS).as_posix())
-        for path in (*(run.folder / name for name in names), *run.snapshot_files()):
-            with suppress(FileNotFoundError):
-                archive.writestr((top / path.relative_to(run.folder)).as_posix(), path.read_bytes())
-    return Response(buffer.getvalue(), media_type="application/zip")
-
-
 async def compare(call: Call) -> str:
     """Any two checkpoints on the same fresh noise, with the curves of those that are runs."""
-    models, settings = {side: call.model(side) for side in ("before", "after")}, verdict_settings(call.settings.digits)
-    reports = await asyncio.gather(*(call.models.report(model, settings) for model in models.values()))
+
+    async def measure(model: Model) -> Report:
+        settings = verdict_settings(call.view(model).chosen, model.info)
+        return await call.models.report(model, within_request(model.info, settings))
+
+    models = {side: call.model(side) for side in ("before", "after")}
+    reports = await asyncio.gather(*map(measure, models.values()))
     runs = {
         f"{side}: {model.label}": Run(model.folder).metrics(MAX_POINTS)
         for side, model in models.items()
         if (model.folder / layout.METRICS).exists()
     }
     parts: Any = templates.get_template("run.html").module
-    verdict = Verdict(*(Assessment(report, {}) for report in reports))
+    verdict = Verdict(*(Assessment(report) for report in reports))
     return str(parts.verdict_table(verdict) + parts.charts(metric_charts(runs) if runs else []))
-
-
-def config_from(form: dict[str, str]) -> FinetuneConfig:
-    return FinetuneConfig(**{name: value for name, value in form.items() if name in FinetuneConfig.model_fields})
 
 
 def start(call: Call) -> str:

@@ -10,18 +10,21 @@ from pathlib import Path
 from filelock import BaseFileLock
 
 from pipeline.diffusion.checkpoint import locate
-from pipeline.errors import EXPECTED, InputError
+from pipeline.errors import EXPECTED, InputError, explain, is_expected
 from pipeline.rewards.scoring import Scorer
 from pipeline.runs.queue import RunQueue
 from pipeline.runs.run import ACTIVE, Record, Run, new_id
 from pipeline.runs.store import RunStore, local_store, visitors_store
 from pipeline.settings.finetune import FinetuneConfig
+from pipeline.settings.model import ModelInfo
 from pipeline.system.locations import CHECKPOINTS, SHIPPED, data_folder
 from pipeline.ui.access import KEY_LENGTH, Access, same
+from pipeline.ui.costs import can_be_measured, step_cost
 from pipeline.ui.limits import GPU_QUOTA, LIMITS
-from pipeline.ui.models import Model
+from pipeline.ui.models import Model, weights_file
 
 MIN_TOKEN = 8
+TUNED = {"base": "tuned"}  # what a shipped checkpoint became
 
 
 class Host:
@@ -31,13 +34,21 @@ class Host:
         self.secret, self.device = secret, device
         self.queue, self.admitting = RunQueue(device), threading.Lock()
         self.offered = {name: CHECKPOINTS / name for name in SHIPPED}
-        for checkpoint in checkpoints:
-            folder = locate(checkpoint).resolve()
-            name = folder.name if Path(checkpoint).exists() else checkpoint
-            if folder not in self.offered.values():
-                self.offered[f"{name} ({len(self.offered)})" if name in self.offered else name] = folder
+        first = [*map(self.offer, checkpoints), SHIPPED[0]][0]
+        self.opening = {"before": first, "after": TUNED.get(first, first)}
         for name in self.offered:
             self.model(name).pipe()  # a bad one stops the server now, not a visitor later
+
+    def offer(self, checkpoint: str) -> str:
+        """Returns what the page calls it."""
+        folder = locate(checkpoint).resolve()
+        for name, offered in self.offered.items():
+            if offered.resolve() == folder:
+                return name
+        name = folder.name if Path(checkpoint).expanduser().exists() else checkpoint
+        name = f"{name} ({len(self.offered)})" if name in self.offered else name
+        self.offered[name] = folder
+        return name
 
     def model(self, name: str) -> Model:
         return Model.at(name, self.offered[name], self.device)
@@ -117,7 +128,7 @@ class Visitor:
     def start(self, origin: str, config: FinetuneConfig, name: str) -> str:
         id = new_id()
         with self.host.admitting:
-            self.check_limits(config, new=True)
+            config = self.admit(origin, config)
             self.host.queue.submit(self.store.place(id), lambda: self.create(id, origin, config, name))
         return id
 
@@ -127,13 +138,19 @@ class Visitor:
             raise InputError(f"A run here can last {GPU_QUOTA.seconds} s at most. {GPU_QUOTA.rule}")
         id = new_id()
         with self.host.admitting:
-            self.check_limits(config, new=True)
-            return id, self.create(id, origin, config, name)
+            return id, self.create(id, origin, self.admit(origin, config), name)
 
-    def create(self, id: str, origin: str, config: FinetuneConfig, name: str) -> BaseFileLock:
+    def admit(self, origin: str, config: FinetuneConfig) -> FinetuneConfig:
+        """The settings of a new run, fitted to its model. One that cannot be is refused before anything is written."""
         if origin not in self.host.offered:
             self.own_run(origin)  # the new run would hold a copy of its weights
-        Scorer(config)  # refuses a reward that cannot work, before anything is written
+        model = self.model(origin)
+        config = config.fitted(model.info)
+        self.check_limits(model, config, new=True)
+        Scorer(config, model.pipe())
+        return config
+
+    def create(self, id: str, origin: str, config: FinetuneConfig, name: str) -> BaseFileLock:
         run = self.store.place(id)
         try:
             lock = run.create(id, self.model(origin).pipe(), config, self.without_key(origin), name)
@@ -150,7 +167,7 @@ class Visitor:
         if record.plugins:
             raise InputError("This run used your own code, which the page never runs. Use `legible finetune --resume`")
         with self.host.admitting:
-            self.check_limits(record.config, new=False)
+            self.check_limits(self.model(reference), record.config, new=False)
             self.host.queue.submit(run, run.reopen)
 
     def stop(self, reference: str) -> None:
@@ -163,23 +180,47 @@ class Visitor:
                 raise InputError("That run is still going. Stop it first")
             self.store.delete(self.without_key(reference))
 
-    def check_limits(self, config: FinetuneConfig, new: bool) -> None:
+    def check_limits(self, model: Model, config: FinetuneConfig, new: bool) -> None:
         if self.is_owner:
             return
         if len(self.token) < MIN_TOKEN:
             raise InputError(f"A token needs at least {MIN_TOKEN} characters")
-        longest = LIMITS.replay_seconds if config.recipe == "original" else LIMITS.seconds
-        if config.iterations or config.seconds > longest:
-            raise InputError(f"On this server the length of such a run is given in seconds, {longest} at most")
-        if config.transitions > LIMITS.transitions:
-            raise InputError(f"On this server, groups × group size × steps can be {LIMITS.transitions} at most")
+        check_work(model.info, config)
         records = self.runs().values()
         if any(record.status in ACTIVE for record in records):
             raise InputError("You already have a run going. Stop it, or wait for it to end")
         if new and len(records) >= LIMITS.runs_kept:
             raise InputError(f"You have {LIMITS.runs_kept} runs, the most this server keeps. Delete one in the Studio")
-        if new and self.store.size() >= LIMITS.disk_bytes:
+        if self.store.size() + self.disk_promised(model) >= LIMITS.disk_bytes:
             raise InputError("This server's space for runs is full until some expire")
+
+    def disk_promised(self, model: Model) -> int:
+        """What a run of `model` and those in the queue have yet to write, at most."""
+        weights = model.weights.stat().st_size
+        for run in list(self.host.queue.held):
+            with suppress(*EXPECTED):
+                weights += weights_file(run.folder).stat().st_size
+        return LIMITS.copies_of_weights * weights
+
+    def explain(self, error: Exception) -> str:
+        """One line for this visitor. A bug is raised again, and keeps its traceback."""
+        if not is_expected(error):
+            raise error
+        return self.redact(explain(error))
 
     def redact(self, message: str) -> str:
         return message if self.is_owner else message.replace(str(data_folder()), "…")
+
+
+def check_work(info: ModelInfo, config: FinetuneConfig) -> None:
+    """A visitor's run must end soon, though the clock cuts short neither an iteration nor the verdict."""
+    replays, cost = config.recipe == "original", step_cost(info)
+    longest, transitions = LIMITS.replay_seconds if replays else LIMITS.seconds, LIMITS.transitions // cost
+    if config.iterations or config.seconds > longest:
+        raise InputError(f"On this server the length of such a run is given in seconds, {longest} at most")
+    if not can_be_measured(info):
+        raise InputError("This model is so large that only the app's owner can train it")
+    if replays and cost > 1:  # its updates take as long however little it collects
+        raise InputError("On this server the original recipe is only for the smallest models")
+    if config.transitions > transitions:
+        raise InputError(f"On this server, groups × group size × steps can be {transitions} at most for this model")

@@ -13,11 +13,12 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.staticfiles import StaticFiles
 
-from pipeline.errors import EXPECTED, InputError, explain
+from pipeline.errors import InputError
 from pipeline.evaluation.frames import data_uri
 from pipeline.evaluation.report import FIGURES
 from pipeline.evaluation.sheets import outcome
 from pipeline.settings.sampling import SampleSettings
+from pipeline.ui.forms import view_from
 from pipeline.ui.models import Model, Models
 from pipeline.ui.proxies import ProxiedRoute
 from pipeline.ui.visitors import Host, Visitor
@@ -53,10 +54,9 @@ class Call:
             raise InputError(f"{name} should be a whole number")
         return int(self[name])
 
-    @property
-    def settings(self) -> SampleSettings:
-        """The view on the page."""
-        return SampleSettings(**{k: v for k, v in self.query.items() if k in SampleSettings.model_fields}).for_gallery()
+    def view(self, model: Model) -> SampleSettings:
+        """The settings on the page, fitted to `model`."""
+        return view_from(self.query, model.info)
 
 
 Handler = Callable[[Call], Any]
@@ -75,8 +75,8 @@ def route(handler: Handler, method: str, host: Host, models: Models) -> Route:
                 result = await while_connected(request, handler(call))
             else:
                 result = await run_in_threadpool(handler, call)
-        except EXPECTED as error:
-            return JSONResponse({"error": visitor.redact(explain(error))}, 400)
+        except Exception as error:
+            return JSONResponse({"error": visitor.explain(error)}, 400)
         response = result if isinstance(result, Response) else JSONResponse(result)
         response.headers["cache-control"] = "no-store"
         return response

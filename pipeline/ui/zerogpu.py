@@ -11,11 +11,11 @@ from pathlib import Path
 import gradio as gr
 import spaces
 
-from pipeline.errors import EXPECTED, explain
+from pipeline.errors import explain, is_expected
 from pipeline.runs.execute import training
 from pipeline.runs.run import Run
+from pipeline.ui.forms import config_from
 from pipeline.ui.limits import GPU_QUOTA
-from pipeline.ui.studio import config_from
 from pipeline.ui.visitors import Host
 
 CONCURRENT_RUNS = 8
@@ -28,7 +28,9 @@ def train(folder: str, seconds: float) -> Iterator[int]:
         with closing(training(Run(Path(folder)))) as loop:
             for progress in loop:
                 yield progress.iteration
-    except EXPECTED as error:
+    except Exception as error:
+        if not is_expected(error):
+            raise
         raise gr.Error(explain(error), print_exception=False) from None  # any other kind loses its message
 
 
@@ -41,8 +43,8 @@ def connect(header: gr.HTML, host: Host) -> None:
         try:
             config = config_from(form)
             id, lock = visitor.start_on_zerogpu(form.get("checkpoint", ""), config, form.get("name", ""))
-        except EXPECTED as error:
-            yield json.dumps({"error": visitor.redact(explain(error)), "attempt": event.attempt})
+        except Exception as error:
+            yield json.dumps({"error": visitor.explain(error), "attempt": event.attempt})
             return
         run, cause = visitor.run(id), "The page was closed."
         try:

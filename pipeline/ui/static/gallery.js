@@ -1,41 +1,51 @@
 // Paints a frame: each image and the label read from it, in one go.
 
-const SIDE = 28;
-
 export function unpack(frame) {
   const bytes = atob(frame.pixels);
   return { ...frame, pixels: Uint8Array.from(bytes, (character) => character.charCodeAt(0)) };
 }
 
-const outcome = (digit, text) => (text === null ? "unknown" : text === `${digit}` ? "right" : text ? "wrong" : "unread");
+const outcome = (name, text) => (text === null ? "unknown" : text === name ? "right" : text ? "wrong" : "unread");
 
 function newCell(row, tag) {
   const cell = document.createElement(tag);
   cell.className = "sample";
   cell.dataset.row = row;
-  cell.innerHTML = `<canvas width="${SIDE}" height="${SIDE}"></canvas><span class="label"></span>`;
+  cell.innerHTML = `<canvas></canvas><span class="label"><bdi></bdi></span>`;
   return cell;
 }
 
-const scratch = new ImageData(SIDE, SIDE);
-const scratchWords = new Uint32Array(scratch.data.buffer);
+function draw(canvas, image, pixels, channels) {
+  if (canvas.width !== image.width || canvas.height !== image.height) {
+    [canvas.width, canvas.height] = [image.width, image.height];
+  }
+  const words = new Uint32Array(image.data.buffer);
+  const next = channels > 1 ? 1 : 0; // a grey pixel's one value serves for all three colours
+  for (let i = 0, at = 0; i < words.length; i++, at += channels) {
+    words[i] = 0xff000000 | pixels[at] | (pixels[at + next] << 8) | (pixels[at + 2 * next] << 16);
+  }
+  canvas.getContext("2d").putImageData(image, 0, 0);
+}
 
-export function paint(gallery, { pixels, digits, texts }, note = "", tag = "button") {
+export function paint(gallery, { pixels, shape, names, texts, reader }, note = "", tag = "button") {
+  const [height, width, channels = 1] = shape;
+  const [image, size] = [new ImageData(width, height), height * width * channels];
   const cells = gallery.querySelector(".samples");
-  while (cells.children.length < digits.length) cells.append(newCell(cells.children.length, tag));
-  while (cells.children.length > digits.length) cells.lastChild.remove();
+  while (cells.children.length < names.length) cells.append(newCell(cells.children.length, tag));
+  while (cells.children.length > names.length) cells.lastChild.remove();
   let right = 0;
-  digits.forEach((digit, row) => {
+  names.forEach((name, row) => {
     const cell = cells.children[row];
     const [canvas, label] = cell.children;
-    for (let i = 0; i < SIDE * SIDE; i++) scratchWords[i] = 0xff000000 | (pixels[row * SIDE * SIDE + i] * 0x010101);
-    canvas.getContext("2d").putImageData(scratch, 0, 0);
-    label.dataset.outcome = outcome(digit, texts[row]);
-    label.textContent = texts[row] ?? "no OCR";
-    label.textContent ||= "unread";
-    cell.ariaLabel = cell.title = `Asked for ${digit}. Tesseract: ${label.textContent}`;
+    draw(canvas, image, pixels.subarray(row * size, (row + 1) * size), channels);
+    const shown = reader ? (texts[row] ?? "no OCR") || "unread" : name;
+    label.dataset.outcome = outcome(name, texts[row]);
+    label.firstChild.textContent = shown;
+    const asked = name ? `Asked for ${name}` : `Sample ${row + 1}`;
+    cell.ariaLabel = cell.title = reader ? `${asked}; ${reader}: ${shown}` : asked;
     right += label.dataset.outcome === "right";
   });
-  const rate = texts[0] === null ? `${digits.length} samples` : `${right} of ${digits.length} read`;
+  const verb = reader === "classifier" ? "recognised" : "read";
+  const rate = texts[0] === null ? `${names.length} samples` : `${right} of ${names.length} ${verb}`;
   gallery.querySelector(".rate").textContent = rate + note;
 }

@@ -2,9 +2,11 @@
 
 import { secretInAddress } from "./address.js";
 import { known, refreshList, start } from "./checkpoints.js";
+import { toControls, toForm, toTaught } from "./controls.js";
 import { fill } from "./dom.js";
+import { bindWords } from "./kind.js";
 import { token } from "./server.js";
-import { announce, change, listen, view } from "./view.js";
+import { announce, change, listen } from "./view.js";
 
 export function mount(root, trigger) {
   const { zerogpu, seconds } = root.querySelector("header").dataset;
@@ -21,9 +23,12 @@ export function mount(root, trigger) {
 
   window.legible = {
     fromControl(name, value) {
-      if (value !== null && value !== "") change({ [name]: value }); // an empty field is being retyped
+      // An empty field is being retyped, but no classes means all.
+      if (value !== null && (value !== "" || name === "classes")) change({ [name]: value });
     },
-    toControls: (names) => names.map((name) => view[name]),
+    toControls,
+    toForm,
+    toTaught,
     // The field opens with a visitor's default. Anything else in it was typed, and stays.
     toSeconds: (value) => ({ __type__: "update", ...known.you.seconds, ...(value !== Number(seconds) && { value }) }),
     onGpuReply: (reply) => pending.get(reply.attempt)?.(reply),
@@ -34,7 +39,9 @@ export function mount(root, trigger) {
     },
   };
   listen("controls", () => trigger("change"));
+  listen("kind", () => trigger("select"));
   if (location.search) announce("controls");
+  bindWords(root);
 
   let introduced;
   listen("checkpoints", async () => {

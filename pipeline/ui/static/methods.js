@@ -1,11 +1,13 @@
 // The guidance methods side by side.
 
 import { bindPickers } from "./checkpoints.js";
+import { bindWords, kind } from "./kind.js";
 import { scrub } from "./scrubber.js";
 import { settings, view } from "./view.js";
 
 export function mount(root) {
-  const methods = [...root.querySelectorAll("[data-gallery]")].map((gallery) => gallery.dataset.gallery);
+  const query = (method) => ({ ...settings(), method, checkpoint: view.before });
   bindPickers(root);
-  scrub(root, () => Object.fromEntries(methods.map((method) => [method, { ...settings(), method, checkpoint: view.before }])));
+  bindWords(root);
+  scrub(root, () => Object.fromEntries(kind.methods.map((method) => [method, query(method)])));
 }

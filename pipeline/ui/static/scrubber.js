@@ -3,6 +3,7 @@
 import { known } from "./checkpoints.js";
 import { onVisibilityChange, openDialog, report, visible } from "./dom.js";
 import { paint, unpack } from "./gallery.js";
+import { kind } from "./kind.js";
 import { get } from "./server.js";
 import { listen, slider, view } from "./view.js";
 
@@ -18,9 +19,10 @@ function remember(key, frame) {
   if (frames.size > MAX_FRAMES) frames.delete(frames.keys().next().value);
 }
 
-// `queries()` gives the settings of each gallery in `root`, by name.
+// `queries()` gives the settings of each gallery in `root`, by name. Any other is hidden.
 export function scrub(root, queries) {
-  const galleries = [...root.querySelectorAll("[data-gallery]")];
+  const everyGallery = [...root.querySelectorAll("[data-gallery]")];
+  let galleries = [];
   let request = null;
   let failed = null;
   let painted = {};
@@ -28,7 +30,10 @@ export function scrub(root, queries) {
   function update() {
     if (!known.html) return; // the versions are not known yet
     if (!visible(root)) return request?.controller.abort();
-    const asked = galleries.map((gallery) => queries()[gallery.dataset.gallery]);
+    const byName = queries();
+    galleries = everyGallery.filter((gallery) => gallery.dataset.gallery in byName);
+    for (const gallery of everyGallery) gallery.hidden = !galleries.includes(gallery);
+    const asked = galleries.map((gallery) => byName[gallery.dataset.gallery]);
     // A run's weights change as it trains, so frames are kept by version.
     const sources = asked.map((query) => {
       const { version, live } = known.entries[query.checkpoint] ?? {};
@@ -42,7 +47,7 @@ export function scrub(root, queries) {
     root.dataset.stops = STOPS.filter(has).length;
 
     const live = sources.some((source) => source.live);
-    const next = byDistance.slice(0, live ? 1 : undefined).find((guidance) => !has(guidance));
+    const next = byDistance.slice(0, live || !kind.fill_stops ? 1 : undefined).find((guidance) => !has(guidance));
     const subject = JSON.stringify(asked);
     const urgent = next === view.guidance;
     if (failed !== subject) report(root, (failed = null));
@@ -73,20 +78,28 @@ export function scrub(root, queries) {
   }
 
   function show(sources, guidance) {
+    if (guidance === undefined) {
+      if (painted.kind === kind.id) return;
+      painted = {}; // what is there is another kind's, and a large model takes many seconds
+      for (const gallery of galleries) gallery.querySelector(".rate").textContent = "Drawing…";
+      return;
+    }
     const key = keyOf(sources, guidance);
-    if (guidance === undefined || key === painted.key) return;
-    painted = { key, sources, guidance };
-    galleries.forEach((gallery, i) => paint(gallery, frames.get(keyOf(sources[i], guidance)), ` at w = ${guidance}`));
+    if (key === painted.key) return;
+    painted = { key, kind: kind.id, galleries, sources, guidance };
+    const note = kind.methods.length ? ` at w = ${guidance}` : "";
+    galleries.forEach((gallery, i) => paint(gallery, frames.get(keyOf(sources[i], guidance)), note));
     root.dataset.shown = guidance;
   }
 
-  galleries.forEach((gallery, i) =>
+  for (const gallery of everyGallery) {
     gallery.addEventListener("click", (event) => {
       const row = event.target.closest(".sample")?.dataset.row;
-      if (row === undefined) return;
-      get("inspect", { ...painted.sources[i], guidance: painted.guidance, row }).then(openDialog, (e) => report(root, e));
-    }),
-  );
+      const source = painted.sources?.[painted.galleries.indexOf(gallery)];
+      if (row === undefined || !source) return;
+      get("inspect", { ...source, guidance: painted.guidance, row }).then(openDialog, (error) => report(root, error));
+    });
+  }
   for (const name of ["view", "checkpoints", "run"]) listen(name, update);
   onVisibilityChange(root, update);
 }

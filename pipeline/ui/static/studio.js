@@ -16,7 +16,7 @@ export function mount(root) {
   fill(root, { runs: known.html });
   onVisibilityChange(root, () => known.detail !== (known.detail = visible(root)) && refreshRun());
 
-  const pair = () => JSON.stringify([view.before, view.after, view.digits]);
+  const pair = () => JSON.stringify([view.before, view.after, view.classes]);
   let compared;
   listen("view", () => compared !== pair() && fill(root, { comparison: "" }));
   onAction(root, {

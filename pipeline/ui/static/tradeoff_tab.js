@@ -2,6 +2,7 @@
 
 import { bindPickers, known } from "./checkpoints.js";
 import { fill, onVisibilityChange, report, visible } from "./dom.js";
+import { bindWords, kind } from "./kind.js";
 import { get } from "./server.js";
 import { listen, settings, view } from "./view.js";
 
@@ -20,15 +21,18 @@ export function mount(root) {
     root.style.setProperty("--guidance", view.guidance);
     const query = { ...settings(), checkpoint: view.before };
     const { live, version } = known.entries[view.before] ?? {};
-    if (subject === (subject = visible(root) && JSON.stringify([query, live || version]))) return;
+    const wanted = visible(root) && kind.methods.length > 0;
+    if (subject === (subject = wanted && JSON.stringify([query, live || version]))) return;
     controller?.abort();
     controller = new AbortController();
-    report(root, live ? new Error("This run is still training. It will be measured when it ends.") : null);
+    report(root, wanted && live ? new Error("This run is still training. It will be measured when it ends.") : null);
     fill(root, { tradeoff: "" });
+    root.ariaBusy = false;
     if (subject && !live) measure(query, controller.signal).catch((error) => report(root, error));
   }
 
   bindPickers(root);
+  bindWords(root);
   listen("view", update);
   listen("checkpoints", update);
   onVisibilityChange(root, update);

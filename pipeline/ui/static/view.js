@@ -1,7 +1,7 @@
 // What the visitor is looking at. The controls, the address bar and every tab share it.
 
 const header = document.querySelector("header[data-defaults]");
-const defaults = JSON.parse(header.dataset.defaults);
+export const defaults = JSON.parse(header.dataset.defaults); // kind.js keeps them those of the model on show
 export const slider = JSON.parse(header.dataset.slider);
 
 const events = new EventTarget();
@@ -10,6 +10,7 @@ export const listen = (name, listener) => events.addEventListener(name, (event) 
 
 export const view = { ...defaults };
 export const linked = new URLSearchParams(location.search);
+if (linked.has("digits") && !linked.has("classes")) linked.set("classes", linked.get("digits"));
 assign(Object.fromEntries(linked));
 
 function assign(changes) {
@@ -34,6 +35,7 @@ export const link = (overrides) => withView(location.origin + location.pathname,
 
 function withView(address, overrides = {}) {
   const url = new URL(address);
+  url.searchParams.delete("digits");
   for (const [name, value] of Object.entries({ ...view, ...overrides })) {
     if (value === defaults[name]) url.searchParams.delete(name);
     else url.searchParams.set(name, value);
