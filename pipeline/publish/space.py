@@ -5,13 +5,13 @@ from pathlib import Path
 
 from huggingface_hub import HfApi, SpaceHardware
 
-from pipeline.diffusion.checkpoint import FILES
+from pipeline.diffusion.checkpoint import Checkpoint
 from pipeline.errors import InputError
 from pipeline.publish import hub
 from pipeline.publish.sources import needed_by
 from pipeline.settings.recipes import RECIPES
 from pipeline.system.files import write_folder
-from pipeline.system.locations import BUNDLE, PACKAGE, SHIPPED
+from pipeline.system.locations import BUNDLE, CHECKPOINTS, PACKAGE, SHIPPED
 
 FREE_HARDWARE = "zero-a10g"  # the Hub's name for ZeroGPU
 TOP_FILES = ("app.py", "README.md", "LICENSE", "requirements.txt", "packages.txt")
@@ -25,7 +25,8 @@ def space_files() -> dict[Path, Path]:
     code = needed_by(*roots, *(PACKAGE.parent / f"{module}.py" for module in objectives))
     code += [path.with_name("__init__.py") for path in code]
     package = (*code, *(path for pattern in ASSETS for path in PACKAGE.glob(pattern)))
-    bundled = [*TOP_FILES, *(f"checkpoints/{name}/{file}" for name in SHIPPED for file in FILES)]
+    models = (f"checkpoints/{name}/{file}" for name in SHIPPED for file in Checkpoint.open(CHECKPOINTS / name).files())
+    bundled = [*TOP_FILES, *models]
     return {path.relative_to(PACKAGE.parent): path for path in package} | {
         Path(name): BUNDLE / name for name in bundled
     }
