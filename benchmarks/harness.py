@@ -76,7 +76,7 @@ def free_port() -> int:
 
 
 @contextmanager
-def serving(home: Path, *arguments: str, script: Path = ROOT / "app.py", **variables: str) -> Iterator[Server]:
+def serving(home: Path, *arguments: str | Path, script: Path = ROOT / "app.py", **variables: str) -> Iterator[Server]:
     port = free_port()
     (home / "tmp").mkdir(parents=True, exist_ok=True)
     env = {**os.environ, "LEGIBLE_HOME": str(home), "TMPDIR": str(home / "tmp"), "LEGIBLE_SECRET": SECRET, **variables}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.harness import serving
 from benchmarks.timing import Rows, median_seconds, ms, wait_for_quiet
-from pipeline import DigitPipeline, FinetuneConfig
+from pipeline import FinetuneConfig, LegiblePipeline
 from pipeline.runs.execute import training
 from pipeline.runs.run import METRICS, new_id
 from pipeline.runs.store import local_store
@@ -18,7 +18,7 @@ HOUR = 15_000  # iterations
 def measure(home: Path) -> Rows:
     store, id = local_store(), new_id()
     run = store.place(id)
-    run.create(id, DigitPipeline.from_pretrained("base"), FinetuneConfig(digits=5, iterations=10), "base").release()
+    run.create(id, LegiblePipeline.from_pretrained("base"), FinetuneConfig(digits=5, iterations=10), "base").release()
     list(training(run))
     with serving(home) as app:
         wait_for_quiet()

@@ -10,10 +10,11 @@ from PIL import Image
 
 from benchmarks.harness import serving
 from benchmarks.timing import Rows, median_seconds, ms, wait_for_quiet
-from pipeline import DigitPipeline, SampleSettings, read_digits
+from pipeline import LegiblePipeline, SampleSettings, read_digits
+from pipeline.data.spec import DIGITS
 from pipeline.readers import tesseract
 
-LABELS = SampleSettings(count=4).labels
+LABELS = SampleSettings(classes=DIGITS.labels, count=4).labels
 
 
 @torch.no_grad()
@@ -21,7 +22,7 @@ def plain_baseline(unet: UNet2DModel, digits: torch.Tensor) -> list[str]:
     """The network is untrained, since only its cost counts. Tesseract is shown `digits`, as noise would slow it."""
     scheduler = EDMEulerScheduler()
     scheduler.set_timesteps(18)
-    labels = torch.tensor(LABELS + [10] * len(LABELS))
+    labels = torch.tensor(LABELS + [DIGITS.null_label] * len(LABELS))
     x = torch.randn(len(LABELS), 1, 28, 28) * scheduler.init_noise_sigma
     for t in scheduler.timesteps:
         conditional, unconditional = unet(scheduler.scale_model_input(torch.cat([x, x]), t), t, labels).sample.chunk(2)
@@ -31,7 +32,7 @@ def plain_baseline(unet: UNet2DModel, digits: torch.Tensor) -> list[str]:
 
 
 def measure(home: Path) -> Rows:
-    pipe = DigitPipeline.from_pretrained("base")
+    pipe = LegiblePipeline.from_pretrained("base")
     digits = pipe.sample(SampleSettings(count=40))
     unet = UNet2DModel(
         sample_size=28,

@@ -12,7 +12,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.harness import serving
 from benchmarks.timing import Rows, median_seconds, ms, wait_for_quiet
-from pipeline import DigitPipeline, FinetuneConfig, SampleSettings, finetune
+from pipeline import FinetuneConfig, LegiblePipeline, SampleSettings, finetune
 from pipeline.runs.run import Run
 
 
@@ -35,7 +35,7 @@ def legible(line: str, out: Path) -> tuple[float, float]:
     return time.perf_counter() - started, peak / 1e6
 
 
-def sampling(pipe: DigitPipeline, peak: float) -> Rows:
+def sampling(pipe: LegiblePipeline, peak: float) -> Rows:
     def seconds(repeats: int, **settings: object) -> float:
         return median_seconds(lambda i: pipe.sample(SampleSettings(seed=i, **settings)), repeats)
 
@@ -51,7 +51,7 @@ def sampling(pipe: DigitPipeline, peak: float) -> Rows:
 
 def training(peak: float) -> Rows:
     def iteration(**settings: object) -> tuple[float, float]:
-        loop = finetune(DigitPipeline.from_pretrained("base"), FinetuneConfig(**settings))
+        loop = finetune(LegiblePipeline.from_pretrained("base"), FinetuneConfig(**settings))
         return median_seconds(lambda _: next(loop), 3), flops_of(lambda: next(loop))
 
     (one, flops), (ten, _) = iteration(digits=7), iteration()
@@ -86,7 +86,7 @@ def measure(home: Path) -> Rows:
     matrix = torch.randn(2048, 2048)
     peak = 2 * 2048**3 / median_seconds(lambda _: matrix @ matrix)
     yield "A large fp32 matrix product", f"{peak / 1e9:.0f} GFLOP/s", ""
-    yield from sampling(DigitPipeline.from_pretrained("base"), peak)
+    yield from sampling(LegiblePipeline.from_pretrained("base"), peak)
     yield from training(peak)
     yield from command_line(home)
     yield from http(home)

@@ -1,4 +1,3 @@
-import shutil
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -10,7 +9,7 @@ from benchmarks.harness import chromium, serving
 from pipeline import FinetuneConfig
 from pipeline.runs.run import new_id
 from pipeline.runs.store import RunStore
-from pipeline.system.locations import CHECKPOINTS
+from tests.ui.tiny_models import save_colour, save_unconditional
 
 expect.set_options(timeout=60_000)
 
@@ -33,8 +32,9 @@ def browser():
 def app(tmp_path_factory):
     """If it ever calls another host, the last test that uses it fails."""
     home = tmp_path_factory.mktemp("app")
-    prepared = shutil.copytree(CHECKPOINTS / "tuned", home / "prepared")
-    with serving(home, "--checkpoint", str(prepared), script=Path(__file__).with_name("watched_app.py")) as server:
+    offered = [save_colour(home / "colour"), save_colour(home / "unjudged", classifiers=False)]
+    offered = ["base", *offered, save_unconditional(home / "unconditional")]
+    with serving(home, "--checkpoint", *offered, script=Path(__file__).with_name("watched_app.py")) as server:
         yield server
     assert not (outside := server.home / "outside").exists(), outside.read_text()
 

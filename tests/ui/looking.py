@@ -1,16 +1,20 @@
 """What is on the screen."""
 
+import base64
 import json
 
 import numpy as np
 from playwright.sync_api import expect
 
-from pipeline import DigitPipeline, SampleSettings, read_digits
+from pipeline import LegiblePipeline, SampleSettings, read_digits
+from pipeline.data.spec import DIGITS
+from pipeline.evaluation.frames import sample_and_read
 
-READ_GALLERY = """name => [...document.querySelectorAll(`[data-gallery="${name}"] .sample`)].map(cell => [
-    [...cell.firstChild.getContext("2d").getImageData(0, 0, 28, 28).data.filter((_, i) => i % 4 == 0)].join(),
-    cell.lastChild.textContent,
-])"""
+READ_GALLERY = """name => [...document.querySelectorAll(`[data-gallery="${name}"] .sample`)].map(cell => {
+    const { width, height } = cell.firstChild;
+    const pixels = cell.firstChild.getContext("2d").getImageData(0, 0, width, height).data;
+    return { height, width, pixels: btoa(String.fromCharCode(...pixels)), label: cell.lastChild.textContent };
+})"""
 # Waiting in the browser leaves the cores to the server that is being waited for.
 CHANGED_GALLERY = f"""([name, seen]) => {{
     const now = JSON.stringify(({READ_GALLERY})(name));
@@ -23,16 +27,24 @@ def gallery(page, name):
 
 
 def checked_images(cells):
-    """A gallery's images, after checking that each label is what Tesseract reads in the image above it."""
-    images = np.array([pixels.split(",") for pixels, _ in cells], np.uint8).reshape(-1, 28, 28)
-    assert [label for _, label in cells] == [text or "unread" for text in read_digits(images)]
+    """A gallery's images. If they are digits, each label must be what Tesseract reads in the image above it."""
+    images = np.array([np.frombuffer(base64.b64decode(cell["pixels"]), np.uint8) for cell in cells])
+    if not cells:
+        return images
+    images = images.reshape(len(cells), cells[0]["height"], cells[0]["width"], 4)[..., :3]
+    if (images == images[..., :1]).all():
+        images = images[..., 0]
+    if images.shape[1:] == (DIGITS.height, DIGITS.width):
+        assert [cell["label"] for cell in cells] == [text or "unread" for text in read_digits(images)]
     return images
 
 
 def watch_gallery(page, name, until):
+    """Returns the labels that it ends with."""
     seen = "[]"
     while not until(checked_images(json.loads(seen))):
         seen = page.wait_for_function(CHANGED_GALLERY, arg=[name, seen], polling=100).json_value()
+    return [cell["label"] for cell in json.loads(seen)]
 
 
 def alike(a, b):
@@ -40,8 +52,11 @@ def alike(a, b):
 
 
 def expect_gallery(page, name, checkpoint, **settings):
-    expected = DigitPipeline.from_pretrained(checkpoint).sample(SampleSettings(**settings).for_gallery()).numpy()
-    watch_gallery(page, name, until=lambda images: alike(images, expected))
+    pipe = LegiblePipeline.from_pretrained(checkpoint)
+    expected = sample_and_read(pipe, SampleSettings(**settings).fitted(pipe.info).for_gallery())
+    labels = watch_gallery(page, name, until=lambda images: alike(images, expected.images))
+    if expected.reader != "Tesseract":
+        assert labels == (expected.texts if expected.reader else expected.names)
 
 
 def expect_view(page, **settings):

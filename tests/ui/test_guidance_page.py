@@ -56,10 +56,10 @@ def test_changing_the_seed_while_stops_fill_and_then_scrubbing_offline(app, visi
 
 def test_a_bad_field_is_explained_and_recovers(page):
     page.get_by_label("Digits").first.fill("five")
-    expect(page.get_by_text("digits cannot be 'five'")).to_be_visible()
+    expect(page.get_by_text("classes cannot be 'five'")).to_be_visible()
     page.get_by_label("Digits").first.fill("3, 5")
     expect_view(page, digits="35")
-    expect(page.get_by_text("digits cannot be")).to_have_count(0)
+    expect(page.get_by_text("classes cannot be")).to_have_count(0)
 
 
 def test_the_link_the_snippet_and_the_sheet_reproduce_the_view(page, visit):
@@ -90,7 +90,7 @@ def test_a_sample_opens_from_the_keyboard(page):
     cell = page.locator("[data-gallery=after] .sample").nth(6)
     cell.press("Enter")
     dialog = page.locator("dialog[open]")
-    expect(dialog).to_contain_text("A 3 from tuned")
+    expect(dialog).to_contain_text("“3” from tuned")
     expect(dialog.locator(".label")).to_have_text(cell.inner_text())
     expect(dialog.locator("[data-row=difference] img")).to_have_count(SampleSettings().steps)
     page.keyboard.press("Escape")

@@ -10,8 +10,9 @@ from benchmarks.harness import SECRET, free_port, serving
 from pipeline.ui.proxies import bypassing_proxy
 from tests.support import wait_until
 from tests.ui.calling import STRANGER, connect, has_ended
-from tests.ui.looking import expect_owner, expect_visitor
+from tests.ui.looking import expect_gallery, expect_owner, expect_visitor
 from tests.ui.nginx import nginx
+from tests.ui.tiny_models import save_colour
 
 
 def expect_whole_page(page, url):
@@ -58,7 +59,10 @@ def awkward(tmp_path_factory):
     """A host with no Tesseract, a root path that begins our own routes, and a proxy that reaches nothing."""
     dead = f"127.0.0.1:{free_port()}"
     proxies = {"http_proxy": f"http://{dead}", "all_proxy": f"socks5://{dead}", "no_proxy": "", "NO_PROXY": ""}
-    with serving(tmp_path_factory.mktemp("awkward"), PATH="", GRADIO_ROOT_PATH="/legible", **proxies) as app:
+    home = tmp_path_factory.mktemp("awkward")
+    with serving(
+        home, "--checkpoint", save_colour(home / "colour"), PATH="", GRADIO_ROOT_PATH="/legible", **proxies
+    ) as app:
         yield app
         worker = wait_until(app.worker)
         app.process.kill()
@@ -85,8 +89,13 @@ def test_with_a_root_path(awkward, visit, tmp_path, upstream):
         expect_visitor(page)
 
 
-def test_without_tesseract_it_still_samples(awkward, visit):
+def test_it_opens_on_the_model_given_and_misses_tesseract_only_for_digits(awkward, visit):
     page = visit(awkward.url)
+    for side in ("before", "after"):
+        expect_gallery(page, side, awkward.home / "colour")
+    expect(page.get_by_text("apt-get install")).to_have_count(0)
+    page.get_by_label("Before checkpoint").select_option("base")
+    expect(page.get_by_label("After checkpoint")).to_have_value("tuned")
     expect(page.locator("[data-gallery=before] .label").first).to_have_text("no OCR")
     page.locator("#start").click()
     expect(page.get_by_text("apt-get install tesseract-ocr")).to_have_count(2)

@@ -10,7 +10,7 @@ from gradio_client.exceptions import AppError
 from PIL import Image
 
 from benchmarks.harness import SECRET, serving
-from pipeline import DigitPipeline, FinetuneConfig, SampleSettings, finetune, read_digits
+from pipeline import FinetuneConfig, LegiblePipeline, SampleSettings, finetune, read_digits
 from pipeline.cli import main
 from pipeline.diffusion.checkpoint import WEIGHTS
 from pipeline.runs.run import Run
@@ -27,7 +27,7 @@ def test_sample_gives_the_images_of_the_python_call(app, pipe):
     files = (base64.b64decode(sample["image"].removeprefix("data:image/png;base64,")) for sample in reply)
     images, settings = (
         np.stack([Image.open(io.BytesIO(file)) for file in files]),
-        SampleSettings(digits="035", count=11),
+        SampleSettings(digits="035", count=11).fitted(pipe.info),
     )
     assert alike(images, pipe.sample(settings).numpy())
     assert [(s["digit"], s["label"]) for s in reply] == list(zip(settings.labels, read_digits(images), strict=True))
@@ -80,7 +80,7 @@ def test_after_a_kill_during_a_save_the_owner_resumes_to_the_same_weights(home, 
             app.kill()
     scratch.unlink()
     scratch.write_bytes(written)
-    DigitPipeline.from_pretrained(run.folder)
+    LegiblePipeline.from_pretrained(run.folder)
 
     with serving(home, LEGIBLE_SECRET="") as app:
         assert printed_secret(app) == secret

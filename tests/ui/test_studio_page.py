@@ -51,7 +51,7 @@ def test_a_run_changes_the_after_gallery_and_outlives_a_reload_and_a_stop(app, v
     assert shown_run(app, page) != run
 
 
-def test_the_studio_from_reward_to_download(app, visit, tmp_path):
+def test_the_studio_from_reward_to_download(app, visit, pipe, tmp_path):
     name = "<img src=x onerror=alert(1)> ../é"
     page = visit(app.owners_url)
     expect_owner(page)
@@ -64,7 +64,9 @@ def test_the_studio_from_reward_to_download(app, visit, tmp_path):
     page.get_by_text("Start with this reward").click()
     expect(page.locator("[data-part=verdict]")).to_contain_text("reward: bold")
     run = shown_run(app, page)
-    assert run.stored().config == FinetuneConfig(recipe="no-safeguards", bold=1.5, digits=5, seconds=1)
+    assert run.stored().config == FinetuneConfig(recipe="no-safeguards", bold=1.5, digits=5, seconds=1).fitted(
+        pipe.info
+    )
     expect(page.locator(".runs b").first).to_have_text(name)
     expect(page.locator(".group figure")).to_have_count(run.stored().config.group_size)
     expect(page.locator("[data-part=curves] .chart")).to_have_count(5)

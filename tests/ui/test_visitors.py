@@ -37,7 +37,8 @@ def test_two_visitors(app, ann, visit):
     assert str(app.home) not in ann.page.content()
 
     bo = visit(app.url)
-    expect(bo.get_by_label("After checkpoint").locator("option")).to_have_text(["base", "tuned", "prepared"])
+    offered = ["base", "tuned", "fashion", "colour", "unjudged", "unconditional"]
+    expect(bo.get_by_label("After checkpoint").locator("option")).to_have_text(offered)
     bo.get_by_label("Seed").first.fill("77")
     expect_gallery(bo, "before", "base", seed=77)
     bo.goto(ann.link)

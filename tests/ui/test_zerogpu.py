@@ -13,8 +13,8 @@ from playwright.sync_api import expect
 
 from benchmarks.harness import SECRET, serving
 from pipeline.diffusion.checkpoint import WEIGHTS
-from pipeline.diffusion.guidance import METHODS
 from pipeline.runs.run import START, Run
+from pipeline.settings.options import METHODS
 from pipeline.ui.limits import GPU_QUOTA
 from tests.support import stand_in, wait_until
 from tests.ui.looking import expect_gallery, expect_status, expect_visitor
