@@ -75,7 +75,8 @@ def controls_for(info: ModelInfo, methods: list[str]) -> Properties:
     noun = noun_for_classes(images).capitalize()
     # Names go in the placeholder, which is plain text. Gradio renders a control's `info` as Markdown.
     names = f"All: {format_classes(images.labels, images):.{LONGEST_HINT}}"
-    classes = {"visible": bool(images.classes), "placeholder": names}
+    advice = "Such as 5, 035, A,B or 0-9." if images.alphabet else "Names and commas. Empty is all."
+    classes = {"visible": bool(images.classes), "placeholder": names, "info": advice}
     lesson = FIRST_LESSON if FIRST_LESSON in images.alphabet else ""
     controls: Properties = {name: {"visible": bool(methods)} for name in GUIDANCE_CONTROLS}
     controls["method"]["choices"] = [(name, name) for name in methods or METHODS]

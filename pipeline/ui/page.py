@@ -19,7 +19,7 @@ from pipeline.ui.forms import OWN_SAMPLER
 from pipeline.ui.kinds import NOT_PRESET, Kind, kind_of
 from pipeline.ui.limits import LIMITS
 from pipeline.ui.models import Models
-from pipeline.ui.visitors import Host
+from pipeline.ui.visitors import Host, pair_for
 from pipeline.ui.web import render
 
 SLIDER = {"minimum": 0, "maximum": 10, "step": 0.5}
@@ -60,6 +60,7 @@ def build_page(host: Host, models: Models) -> gr.Blocks:
         header = panel(
             "header",
             defaults={**kind.view, "seed": SampleSettings().seed, **host.opening},
+            digit_models=pair_for("base"),
             kind=kind,
             recipe=FinetuneConfig().recipe,
             slider=SLIDER,

@@ -27,6 +27,10 @@ MIN_TOKEN = 8
 TUNED = {"base": "tuned"}  # what a shipped checkpoint became
 
 
+def pair_for(name: str) -> dict[str, str]:
+    return {"before": name, "after": TUNED.get(name, name)}
+
+
 class Host:
     """What all visitors share."""
 
@@ -34,8 +38,7 @@ class Host:
         self.secret, self.device = secret, device
         self.queue, self.admitting = RunQueue(device), threading.Lock()
         self.offered = {name: CHECKPOINTS / name for name in SHIPPED}
-        first = [*map(self.offer, checkpoints), SHIPPED[0]][0]
-        self.opening = {"before": first, "after": TUNED.get(first, first)}
+        self.opening = pair_for([*map(self.offer, checkpoints), SHIPPED[0]][0])
         for name in self.offered:
             self.model(name).pipe()  # a bad one stops the server now, not a visitor later
 

@@ -89,6 +89,14 @@ def test_with_a_root_path(awkward, visit, tmp_path, upstream):
         expect_visitor(page)
 
 
+def test_a_link_to_digits_shows_them_whatever_the_app_opens_on(awkward, visit):
+    page = visit(f"{awkward.url}/?digits=035")
+    expect(page.locator("[data-gallery=after] .sample").last).to_have_attribute(
+        "title", "Asked for 5; Tesseract: no OCR"
+    )
+    expect(page.get_by_label("Digits").first).to_have_value("035")
+
+
 def test_it_opens_on_the_model_given_and_misses_tesseract_only_for_digits(awkward, visit):
     page = visit(awkward.url)
     for side in ("before", "after"):

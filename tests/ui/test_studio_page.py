@@ -98,7 +98,7 @@ def test_the_studio_from_reward_to_download(app, visit, pipe, tmp_path):
 
     page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Delete").click()
-    expect(page.get_by_label("After checkpoint").last).to_have_value("tuned")
+    expect(page.get_by_label("After checkpoint").last).to_have_value(other)
     assert not run.folder.exists()
 
 

@@ -10,7 +10,11 @@ export const listen = (name, listener) => events.addEventListener(name, (event) 
 
 export const view = { ...defaults };
 export const linked = new URLSearchParams(location.search);
-if (linked.has("digits") && !linked.has("classes")) linked.set("classes", linked.get("digits"));
+if (linked.has("digits") && !linked.has("classes")) {
+  linked.set("classes", linked.get("digits"));
+  // Such a link means the digits, whichever model this app opens on.
+  if (!linked.has("before") && !linked.has("after")) assign(JSON.parse(header.dataset.digitModels));
+}
 assign(Object.fromEntries(linked));
 
 function assign(changes) {
