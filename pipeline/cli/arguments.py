@@ -62,7 +62,12 @@ def build_parser() -> Parser:
     app.add_argument("--port", type=int, help="[default: the first free one from 7860]")
     app.add_argument("--share", action="store_true", help="Also open a public Gradio link.")
     app.add_argument(
-        "--checkpoint", nargs="+", action="extend", default=[], metavar="C", help=f"Offer to everyone: {CHECKPOINT}."
+        "--checkpoint",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="C",
+        help=f"Offer to everyone, and open on: {CHECKPOINT}.",
     )
 
     sample = command("sample", "Draw samples to a labelled sheet, or to arrays.")

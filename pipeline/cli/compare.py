@@ -26,7 +26,6 @@ from pipeline.system.files import write_folder, write_json, write_whole
 
 SHARED = ("classes", "seconds", *REWARDS)
 SHOWN = ("reward", "read", "variety", "haze", "roughness")
-DEFAULT_CLASS = "5"  # the first experiment's
 
 
 def contender(spec: str, shared: FinetuneConfig) -> Contender:
@@ -44,9 +43,8 @@ def main(args: Namespace) -> None:
     chosen: CompareSettings = args.settings
     reward = load_plugin(args.reward) if args.reward else None
     start = LegiblePipeline.from_pretrained(args.checkpoint).to(choose_device(args.device))
-    classes = chosen.classes or (DEFAULT_CLASS if DEFAULT_CLASS in start.images.classes else None)
     weights = chosen.model_dump(include=set(REWARDS), exclude_unset=True)
-    shared = FinetuneConfig(classes=classes, seconds=chosen.seconds, **weights)
+    shared = FinetuneConfig(classes=chosen.classes or start.info.first_lesson, seconds=chosen.seconds, **weights)
     shared = (shared.with_own_reward() if reward else shared).fitted(start.info)
     contenders = [contender(spec, shared) for spec in dict.fromkeys(args.recipes)]
     Scorer(shared, start, reward)  # refuses a reward that cannot work, before anything is written

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from PIL import Image
 
+from pipeline.data.limits import MAX_CLASSES
 from pipeline.diffusion.pipeline import LegiblePipeline
 from pipeline.readers.samples import ReaderName, Samples
 from pipeline.settings.classes import Choice
@@ -59,8 +60,9 @@ def sample_and_read(pipe: LegiblePipeline, settings: SampleSettings, rows: range
 
 
 def gallery(pipe: LegiblePipeline, classes: Choice = None) -> Frame:
-    """About twenty samples, at the model's default settings."""
-    return sample_and_read(pipe, SampleSettings(classes=classes).fitted(pipe.info).for_gallery())
+    """About twenty samples, or one of each class, at the model's default settings."""
+    settings = SampleSettings(classes=classes).fitted(pipe.info)
+    return sample_and_read(pipe, settings.replace(classes=settings.chosen[:MAX_CLASSES]).for_gallery())
 
 
 def encode_picture(picture: Image.Image, format: str = "PNG", **options: Any) -> bytes:

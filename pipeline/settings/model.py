@@ -13,6 +13,7 @@ LACKS: dict[Need, str] = {
     "alphabet": "this model's classes are not characters that Tesseract knows",
     "ink": "this model does not draw on a plain background",
 }
+FIRST_LESSON = "5"  # the first experiment's. A single class shows progress soonest
 FOREIGN_STEPS = 8  # the fewest in which DDIM draws recognisable photographs
 
 
@@ -34,6 +35,11 @@ class ModelInfo:
     @property
     def guidance(self) -> float:
         return Options.guidance if self.has("null label") else 1.0
+
+    @property
+    def first_lesson(self) -> str | None:
+        """The class to suggest teaching, or None for all."""
+        return FIRST_LESSON if FIRST_LESSON in self.images.alphabet else None
 
     @property
     def steps(self) -> int:

@@ -21,7 +21,6 @@ from pipeline.ui.wording import noun_for_classes, words_for
 
 GUIDANCE_CONTROLS = ("guidance", "method", "interval_low", "interval_high")
 NOT_PRESET = {"classes", "seconds", "iterations", "recipe"}
-FIRST_LESSON = "5"  # if the model writes one: a single class shows progress soonest
 SHORT_TEXT, LONGEST_HINT = 12, 200
 
 Properties = dict[str, dict[str, Any]]
@@ -77,13 +76,12 @@ def controls_for(info: ModelInfo, methods: list[str]) -> Properties:
     names = f"All: {format_classes(images.labels, images):.{LONGEST_HINT}}"
     advice = "Such as 5, 035, A,B or 0-9." if images.alphabet else "Names and commas. Empty is all."
     classes = {"visible": bool(images.classes), "placeholder": names, "info": advice}
-    lesson = FIRST_LESSON if FIRST_LESSON in images.alphabet else ""
     controls: Properties = {name: {"visible": bool(methods)} for name in GUIDANCE_CONTROLS}
     controls["method"]["choices"] = [(name, name) for name in methods or METHODS]
     controls |= {name: {"visible": info.has(need)} for name, need in NEEDS.items()}
     return controls | {
         "classes": classes | {"label": noun},
-        "taught": classes | {"label": f"{noun} to teach", "value": lesson},
+        "taught": classes | {"label": f"{noun} to teach", "value": info.first_lesson or ""},
     }
 
 
