@@ -39,8 +39,9 @@ class FinetuneConfig(ClassSettings, RewardWeights):
 
     def __init__(self, /, **values: Any) -> None:
         recipe = RECIPES.get(str(values.get("recipe")))
-        super().__init__(**(recipe.defaults if recipe else {}) | values)
-        self.model_fields_set.intersection_update(values)  # a recipe's defaults are not the user's choices
+        defaults = recipe.defaults if recipe else {}
+        super().__init__(**defaults | values)
+        self.model_fields_set.difference_update(defaults.keys() - values)  # they are not the user's choices
 
     @model_validator(mode="after")
     def recipe_uses_settings(self) -> Self:
