@@ -1,8 +1,10 @@
 """Choosing classes. Integers are indices, and text holds names."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from numbers import Integral
 from typing import Any
 
@@ -54,7 +56,10 @@ def find(text: str, names: Sequence[str]) -> int | None:
 
 
 def parse(text: str, names: Sequence[str]) -> list[int | None]:
-    """Names and ranges, with commas or spaces between them. A name may itself hold either."""
+    """Names and ranges, with commas or spaces between them. A name may itself hold either. Or a JSON list of names."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(listed := json.loads(text), list) and listed and all(isinstance(name, str) for name in listed):
+            return [find(name, names) for name in listed]
     if (whole := find(text.strip(), names)) is not None:
         return [whole]
     words = words_of(text)
@@ -64,7 +69,7 @@ def parse(text: str, names: Sequence[str]) -> list[int | None]:
     if is_run and all(len(name) == 1 for name in names):
         words = list(words[0])
     longest = max((len(words_of(name)) for name in names), default=1)
-    while words:
+    while words and None not in labels:
         starts = ((length, find(" ".join(words[:length]), names)) for length in range(longest, 0, -1))
         length, label = next((start for start in starts if start[1] is not None), (1, None))
         labels += [label] if label is not None else parse_range(words[0], names)
@@ -80,7 +85,11 @@ def parse_range(word: str, names: Sequence[str]) -> list[int | None]:
 def format_classes(labels: Sequence[int], spec: ImageSpec) -> str:
     """Text that `select` reads back, and that is empty for an unconditional model."""
     names = [spec.name(label) for label in labels]
-    is_range = len(labels) > 3 and list(labels) == list(range(labels[0], labels[-1] + 1))
-    if is_range and all(name.isdecimal() or (len(name) == 1 and name.isalpha()) for name in names):
-        return f"{names[0]}-{names[-1]}"
-    return ", ".join(names) if any(len(name) > 1 for name in names) else ",".join(names)
+    if not any(names):
+        return ""
+    forms = [", ".join(names) if any(len(name) > 1 for name in names) else ",".join(names)]
+    if len(names) > 3 and all(name.isdecimal() or (len(name) == 1 and name.isalpha()) for name in names):
+        forms.insert(0, f"{names[0]}-{names[-1]}")
+    # With classes hot, dog and hot dog, or one that is a comma, only quotes leave no doubt.
+    plain = (text for text in forms if parse(text, spec.classes) == list(labels))
+    return next(plain, json.dumps(names, ensure_ascii=False))
