@@ -11,7 +11,7 @@ from torch import Tensor
 from pipeline.errors import InputError
 
 PREDICTIONS = ("epsilon", "v_prediction", "sample")
-LEAST_SIGNAL = 2**-24  # ᾱ, for a schedule that ends in pure noise
+NO_SIGNAL = 2**-24  # ᾱ at most, where a schedule ends in pure noise
 SIGMA_RANGE = (0.03, 80.0)  # of the other samplers' grid, whose few steps would be wasted outside it
 
 
@@ -30,7 +30,9 @@ class DDIMSampler(EDMEulerScheduler):
         ddim = DDIMScheduler.from_config(
             dict(config), prediction_type="v_prediction", timestep_spacing="trailing", **betas, **clip
         )
-        signal = ddim.alphas_cumprod.clamp(min=LEAST_SIGNAL)
+        # Each timestep keeps a σ of its own, by which the denoiser finds it again.
+        signal = ddim.alphas_cumprod
+        signal = signal.where(signal > 0, min(NO_SIGNAL, signal[signal > 0].min().item() / 4))
         sigmas = ((1 - signal) / signal).sqrt()
         sampler = cls(max(sigmas[0].item(), SIGMA_RANGE[0]), min(sigmas[-1].item(), SIGMA_RANGE[1]))
         sampler.ddim, sampler.trained_sigmas, sampler.prediction = ddim, sigmas, prediction
