@@ -59,8 +59,11 @@ class CorePipeline(DiffusionPipeline):
         raise InputError("Classifier guidance needs Legible itself")
 
     def options(self, **chosen: Any) -> Options:
-        if self.images.null_label is None:
-            chosen.setdefault("guidance", 1)
+        if self.images.null_label is None and (chosen.setdefault("guidance", 1), chosen["method"]) != (
+            1,
+            Options.method,
+        ):
+            raise InputError("Guidance cannot be changed: this model has no null label")
         return Options(**chosen)
 
     @torch.no_grad()

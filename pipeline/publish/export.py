@@ -61,13 +61,14 @@ pipe = DiffusionPipeline.from_pretrained({name})
 """
 MNIST_CREDIT = "\nIf its digits are MNIST's, they are by Yann LeCun, Corinna Cortes and Christopher J. C. Burges.\n"
 SAMPLES = 500
+FUTURE = "from __future__ import annotations\n"
 
 
 def single_module() -> str:
     """core.py and the files that it imports, end to end, less their imports of each other."""
-    parts = []
+    parts = [FUTURE]  # it must come first
     for path in needed_by(PACKAGE / "diffusion" / "core.py"):
-        text = path.read_text(encoding="utf-8").replace("from __future__ import annotations\n", "")
+        text = path.read_text(encoding="utf-8").replace(FUTURE, "")
         lines = text.splitlines(keepends=True)
         for node in reversed(list(filter(is_own_import, ast.parse(text).body))):
             del lines[node.lineno - 1 : node.end_lineno]
