@@ -11,6 +11,8 @@ import torch
 from cachetools import LRUCache
 from safetensors.torch import load, save
 
+from pipeline.data.spec import ImageSpec
+from pipeline.errors import InputError
 from pipeline.system.files import write_whole
 from pipeline.system.weights import Model, check_finite, loading
 
@@ -35,7 +37,7 @@ class Classifiers:
     @classmethod
     def read(cls, folder: Path) -> "Classifiers":
         """A folder has all three networks or none."""
-        names = NETWORK_FILES if any((folder / role).exists() for role in ROLES) else []
+        names = NETWORK_FILES if any((folder / name).exists() for name in NETWORK_FILES) else []
         names = [*names, REFERENCE] if names or (folder / REFERENCE).exists() else []
         return cls({name: (folder / name).read_bytes() for name in names}, folder)
 
@@ -68,6 +70,13 @@ class Classifiers:
     def checksum(self) -> str | None:
         tensors = b"".join(self.files[name] for name in FILES if name in self.files and not name.endswith(CONFIG))
         return hashlib.sha256(tensors).hexdigest()[:12] if tensors else None
+
+    def check_made_for(self, images: ImageSpec) -> None:
+        """Another model's would reward and judge without complaint, and wrongly."""
+        for role in ROLES if self.has_networks else ():
+            theirs = self.parsed(f"{role}/{CONFIG}", lambda config: ImageSpec.from_config(json.loads(config)["images"]))
+            if (theirs.shape, theirs.classes) != (images.shape, images.classes):
+                raise InputError(f"{self.source} holds classifiers of other images or classes than this model's")
 
     def network(self, role: str, kind: type[Model], device: torch.device | str = "cpu") -> Model:
         """Frozen."""

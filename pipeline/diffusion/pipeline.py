@@ -108,7 +108,8 @@ class LegiblePipeline(CorePipeline):
 
     @property
     def info(self) -> ModelInfo:
-        return ModelInfo(self.images, self.classifiers.has_networks, self.foreign)
+        self.classifiers.check_made_for(images := self.images)
+        return ModelInfo(images, self.classifiers.has_networks, self.foreign)
 
     def classifier_score(self, x: Tensor, sigma: Tensor, labels: Tensor) -> Tensor:
         return self.classifiers.network("noisy", NoisyClassifier, x.device).score(x, sigma, labels)

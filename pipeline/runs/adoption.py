@@ -1,5 +1,6 @@
 """Going on with what earlier releases stored."""
 
+from pipeline.diffusion import classifiers
 from pipeline.diffusion.pipeline import LegiblePipeline
 from pipeline.errors import InputError
 from pipeline.learning.learner import section
@@ -29,6 +30,7 @@ def adopt_bare_folder(
         raise InputError(f"{run.folder} is from Legible 0.1: pass its config, and the model that it started from")
     lock = lock_folder(run.folder)
     try:
+        start.classifiers.write(run.folder / classifiers.FOLDER)
         run.furnish(start, Record.new(new_id(), start, config, "Python", "", plugins, processes))
     finally:
         lock.release()

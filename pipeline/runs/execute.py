@@ -10,7 +10,7 @@ import torch
 from pipeline.diffusion import classifiers
 from pipeline.diffusion.checkpoint import Checkpoint
 from pipeline.diffusion.pipeline import LegiblePipeline
-from pipeline.errors import EXPECTED, explain
+from pipeline.errors import EXPECTED, InputError, explain
 from pipeline.evaluation.frames import Frame, gallery
 from pipeline.evaluation.verdict import Assessment, Verdict, verdict_settings
 from pipeline.learning.ranks import Ranks
@@ -73,6 +73,8 @@ def resumed_trainer(
     """All but the user's code comes from the folder, and nothing there is changed."""
     start = LegiblePipeline.from_pretrained(run.folder / START)
     start.classifiers = Checkpoint.open(run.folder).classifiers()
+    if run.stored().classifiers not in (None, start.classifiers.checksum):
+        raise InputError(f"{run.folder / classifiers.FOLDER} holds other classifiers than the run began with")
     trainer = Trainer(start, run.stored().config, reward, objective, ranks)
     if state := saved_state(run.folder):
         with reading(run.folder / STATE_FILE):
