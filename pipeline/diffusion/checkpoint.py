@@ -42,19 +42,23 @@ class Checkpoint:
     index: dict[str, Any]
 
     @classmethod
-    def open(cls, folder: Path) -> "Checkpoint":
+    def open(cls, folder: Path, name: str | None = None) -> "Checkpoint":
+        """Refuses all that the index alone rules out. `name` is what the user called it."""
+        called = name or folder
         if not (folder / INDEX).is_file():
-            raise InputError(f"{folder} is not a checkpoint: it has no {INDEX}")
+            raise InputError(f"{called} is not a checkpoint: it has no {INDEX}")
         with loading(folder / INDEX):
             index = dict(json.loads((folder / INDEX).read_bytes()))
         if (found := index.get(FORMAT_KEY, FORMAT)) not in range(1, FORMAT + 1):
-            raise InputError(f"{folder} has format {found!r} and this version reads {FORMAT}; upgrade Legible")
-        parts = {name for name, value in index.items() if name[:1] != "_" and isinstance(value, list) and any(value)}
+            raise InputError(f"{called} has format {found!r} and this version reads {FORMAT}; upgrade Legible")
+        parts = {key for key, value in index.items() if key[:1] != "_" and isinstance(value, list) and any(value)}
         if parts != {"unet", "scheduler"}:
             raise InputError(
-                f"{folder} is a {index.get('_class_name')} of {', '.join(sorted(parts))}; Legible takes only "
+                f"{called} is a {index.get('_class_name')} of {', '.join(sorted(parts))}; Legible takes only "
                 "a UNet2DModel and its scheduler, with no text encoder or autoencoder"
             )
+        if index["unet"][-1] not in ("UNet2DModel", *(format_1.UNET_NAMES if found == 1 else [CompactUNet.__name__])):
+            raise refusal(called, index, "unet")
         return cls(folder, index)
 
     def path_of(self, file: str) -> Path:
@@ -62,18 +66,15 @@ class Checkpoint:
         for path in (self.folder / file, self.folder / Path(file).name):
             if path.is_file():
                 return path
-        never = ", and Legible never opens pickled weights" if any(self.folder.rglob("*.bin")) else ""
+        never = ", and Legible never opens pickled weights" if file == WEIGHTS else ""
         raise InputError(f"{self.folder} is not a whole checkpoint: it has no {file}{never}")
 
     def unet(self) -> Any:
-        name, self_described = self.index["unet"][-1], self.index.get(FORMAT_KEY) != 1
         self.path_of(PARTS[0])
         folder = self.path_of(WEIGHTS).parent
-        if name == "UNet2DModel":
+        if self.index["unet"][-1] == "UNet2DModel":
             return load_model(diffusers.UNet2DModel, folder)
-        if name not in ([CompactUNet.__name__] if self_described else format_1.UNET_NAMES):
-            raise self.refusal("unet")
-        return load_model(CompactUNet, folder, **({} if self_described else format_1.UNSTATED))
+        return load_model(CompactUNet, folder, **(format_1.UNSTATED if self.index.get(FORMAT_KEY) == 1 else {}))
 
     def scheduler(self) -> Any:
         name = str(self.index["scheduler"][-1])
@@ -81,7 +82,7 @@ class Checkpoint:
         if kind is None and name.endswith("Scheduler") and self.index["scheduler"][0] == "diffusers":
             kind = getattr(diffusers, name, None)
         if kind is None or not issubclass(kind, diffusers.SchedulerMixin):
-            raise self.refusal("scheduler")
+            raise refusal(self.folder, self.index, "scheduler")
         with loading(path := self.path_of(PARTS[2])):
             return kind.from_config(json.loads(path.read_bytes(), parse_constant=refuse_nan))
 
@@ -102,8 +103,9 @@ class Checkpoint:
     def files(self) -> list[str]:
         return [file for file in FILES if (self.folder / file).is_file()] + self.code_files()
 
-    def refusal(self, part: str) -> InputError:
-        return InputError(f"{self.folder} names {self.index[part]!r} as its {part}, which Legible does not load")
+
+def refusal(checkpoint: str | Path, index: dict[str, Any], part: str) -> InputError:
+    return InputError(f"{checkpoint} names {index[part]!r} as its {part}, which Legible does not load")
 
 
 def refuse_nan(word: str) -> float:
@@ -143,5 +145,5 @@ def locate(name: str | os.PathLike[str], **hub_options: Any) -> Path:
             cause = type(error).__name__
             raise InputError(f"'{name}' is not a folder, and the Hub did not supply it ({cause})") from error
 
-    index = Checkpoint.open(fetch(INDEX)).index  # another kind of pipeline is refused before its weights are fetched
+    index = Checkpoint.open(fetch(INDEX), name).index  # so another kind is refused before its weights are fetched
     return fetch(*FILES, *(Path(file).name for file in PARTS), *named_code(index))

@@ -1,8 +1,10 @@
 """Other people's models: diffusers' UNet2DModel as a denoiser."""
 
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
+from pydantic import BaseModel, ValidationError
 from torch import Tensor
 
 from pipeline.data.spec import ImageSpec
@@ -15,6 +17,12 @@ NOTES_KEY = "_legible"  # in the U-Net's config.json: what diffusers has no plac
 INKS = {None: None, "light": (0, 255), "dark": (255, 0)}
 # Activations go with the pixels times the first level's channels. This many take about 1 GB to train on.
 ACTIVATION_BUDGET = 2**20
+
+
+class Notes(BaseModel, extra="forbid", coerce_numbers_to_str=True):
+    classes: tuple[str, ...] = ()
+    null_label: int | None = None
+    ink: Literal["light", "dark"] | None = None
 
 
 def call(network: Any, x: Tensor, time: Tensor, labels: Tensor) -> Tensor:
@@ -54,17 +62,25 @@ def foreign_denoiser(unet: Any, sampler: Scheduler) -> Denoiser:
 
 
 def foreign_images(config: Any) -> ImageSpec:
-    size, channels, notes = config["sample_size"], config["in_channels"], config.get(NOTES_KEY, {})
+    size, channels = config["sample_size"], config["in_channels"]
     if not size or channels not in (1, 3) or config["out_channels"] not in (channels, 2 * channels):
         raise InputError("Legible takes a UNet2DModel only if it draws grey or RGB images of a stated sample_size")
     if config["class_embed_type"]:
         raise InputError("Legible takes a UNet2DModel only with no classes, or with num_class_embeds")
-    labels, null_label = config["num_class_embeds"] or 0, notes.get("null_label")
-    classes = notes.get("classes") or [str(label) for label in range(labels) if label != null_label]
-    if null_label not in (None, *range(len(classes), labels)) or len(classes) > labels or notes.get("ink") not in INKS:
-        raise InputError(
-            f"The U-Net's {NOTES_KEY} entry may give up to {labels} classes, a null_label after them, "
-            'and an ink of "light" or "dark"'
-        )
+    notes = read_notes(config.get(NOTES_KEY, {}), config["num_class_embeds"] or 0)
     height, width = (size, size) if isinstance(size, int) else size
-    return ImageSpec(height, width, channels, tuple(map(str, classes)), null_label, ink=INKS[notes.get("ink")])
+    return ImageSpec(height, width, channels, notes.classes, notes.null_label, ink=INKS[notes.ink])
+
+
+def read_notes(entry: Any, labels: int) -> Notes:
+    """People write these by hand. Classes that have no names are numbered."""
+    with suppress(ValidationError):
+        notes = Notes.model_validate(entry)
+        notes.classes = notes.classes or tuple(str(label) for label in range(labels) if label != notes.null_label)
+        count = len(notes.classes)
+        if len(set(notes.classes) - {""}) == count <= labels and notes.null_label in (None, *range(count, labels)):
+            return notes
+    raise InputError(
+        f"The U-Net's {NOTES_KEY} entry may give up to {labels} classes with different names, a null_label after them, "
+        'and an ink of "light" or "dark"'
+    )
