@@ -14,6 +14,7 @@ from pipeline.diffusion.pipeline import LegiblePipeline
 from pipeline.readers.samples import ReaderName, Samples
 from pipeline.settings.classes import Choice
 from pipeline.settings.sampling import SampleSettings
+from pipeline.system.torch_state import plain_tensors
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ def draw_samples(pipe: LegiblePipeline, settings: SampleSettings, rows: range | 
     return Samples(pipe.sample(settings, rows), torch.tensor(labels), pipe.images, pipe.classifiers)
 
 
+@plain_tensors()
 def sample_and_read(pipe: LegiblePipeline, settings: SampleSettings, rows: range | None = None) -> Frame:
     return Frame.of(draw_samples(pipe, settings, rows))
 
