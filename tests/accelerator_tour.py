@@ -2,7 +2,7 @@
 
 import json
 import multiprocessing
-import struct
+import tempfile
 import traceback
 from dataclasses import asdict
 from functools import partial
@@ -13,22 +13,22 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 import torch
-from pipeline.training.published import original
 
 from pipeline import DigitPipeline, FinetuneConfig, SampleSettings, cli, evaluate, finetune
+from pipeline.cli import arguments
 from pipeline.diffusion.core import OUTPUTS
-from pipeline.diffusion.guidance import METHODS
 from pipeline.diffusion.schedulers import SAMPLERS
-from pipeline.evaluation.report import sample_and_read
+from pipeline.evaluation.frames import sample_and_read
 from pipeline.learning.learner import Learner
+from pipeline.settings.options import METHODS
 from pipeline.settings.recipes import RECIPES
 from pipeline.system.locations import CHECKPOINTS
-from pipeline.training import anchors, variety
-from pipeline.ui import inspector
-from pipeline.ui.models import Model
+from pipeline.training.objectives import original
 from tests import accelerator
 from tests.accelerator import NAME
-from tests.support import QUICK_FLAGS
+from tests.models import pets
+from tests.pictures import TINY, photographs, printed, write_folders
+from tests.support import FEW_SAMPLES, QUICK_FLAGS
 
 FEW = SampleSettings(digits="35", count=2, steps=4)
 SHORT = {"digits": "5", "iterations": 2, "groups": 2, "group_size": 2, "steps": 4}
@@ -39,7 +39,10 @@ def base(device="cpu"):
 
 
 def inspect(device, method):
-    model, settings = Model.at("base", CHECKPOINTS / "base", device), FEW.replace(method=method)
+    from pipeline.ui import inspector, models  # here, so that listing the stops does not wait for Gradio
+
+    model = models.Model.at("base", CHECKPOINTS / "base", device)
+    settings = FEW.replace(method=method).fitted(model.pipe().info)
     assert "data:image/png" in inspector.describe(model, settings, sample_and_read(model.pipe(), settings), 0)
 
 
@@ -83,8 +86,8 @@ def refusals():
                 call()
 
 
-def sample(**settings):
-    here, there = (base(device).sample(FEW.replace(**settings)).int() for device in ("cpu", NAME))
+def sample(model=base, **settings):
+    here, there = (model().to(device).sample(FEW.replace(**settings)).int() for device in ("cpu", NAME))
     assert (here - there).abs().max() <= 1
 
 
@@ -96,26 +99,27 @@ def call():
         assert np.allclose(there.cpu() if torch.is_tensor(there) else there, here, atol=1e-3)
 
 
-def trained(config, device, iterations=None, **options):
-    pipe = base()
+def weights(pipe):
+    return torch.nn.utils.parameters_to_vector(pipe.unet.parameters()).cpu()
+
+
+def trained(config, device, iterations=None, model=base, **options):
+    pipe = model()
     loop = finetune(pipe, config, device=device, **options)
     rewards = [progress.metrics["reward"] for progress in islice(loop, iterations)]
     loop.close()
     assert pipe.device.type == device
-    return torch.nn.utils.parameters_to_vector(pipe.unet.parameters()).cpu(), rewards
+    return weights(pipe), rewards
 
 
-def train_and_resume(recipe):
+def train_and_resume(model=base, **settings):
     """Broken off on the device and resumed there, it ends where an unbroken run on the CPU does."""
-    config, start = (
-        FinetuneConfig(recipe=recipe, **SHORT),
-        torch.nn.utils.parameters_to_vector(base().unet.parameters()),
-    )
-    trained(config, NAME, iterations=1, out=recipe)
-    there, rewards = trained(config, NAME, out=recipe, resume=True)
-    here, expected = trained(config, "cpu")
+    config, out = FinetuneConfig(**SHORT | settings), tempfile.mkdtemp(dir=".")
+    trained(config, NAME, 1, model, out=out)
+    there, rewards = trained(config, NAME, None, model, out=out, resume=True)
+    here, expected = trained(config, "cpu", None, model)
     assert rewards == pytest.approx(expected[1:], abs=0.01)
-    assert (there - here).norm() <= 0.05 * (here - start).norm()
+    assert (there - here).norm() <= 0.05 * (here - weights(model())).norm()
 
 
 def evaluation():
@@ -128,23 +132,27 @@ def command(line, made):
     assert Path(made).exists()
 
 
-def pretraining():
-    Path("mnist").mkdir(exist_ok=True)
-    images, labels = base().sample(SampleSettings(count=2, steps=3)), torch.arange(20, dtype=torch.uint8) // 2
-    for split in ("train", "t10k"):
-        for name, data in {"images-idx3": images, "labels-idx1": labels}.items():
-            header = struct.pack(f">HBB{data.ndim}I", 0, 8, data.ndim, *data.shape)
-            Path(f"mnist/{split}-{name}-ubyte").write_bytes(header + data.numpy().tobytes())
+def pretraining(out, pictures):
+    """So few images are augmented: writing is bent, and photographs are mirrored."""
+    write_folders(f"{out}-data", pictures())
     update = Learner.update
 
-    def break_off(learner, *arguments):
+    def break_off(learner, *given):
         if learner.updates == 2:
             raise KeyboardInterrupt
-        update(learner, *arguments)
+        update(learner, *given)
 
-    with patch.object(Learner, "update", break_off), pytest.raises(SystemExit):
-        command("pretrain --data mnist --out new --steps 3 --save-every 2 --classifier-steps 1 --batch-size 4", "new")
-    command("pretrain --data mnist --resume new", "new/classifiers/judge")
+    with patch.object(Learner, "update", break_off), pytest.raises(SystemExit, match="130"):
+        command(f"pretrain --data {out}-data --size 11 --out {out} {TINY} --save-every 2 --augment true", out)
+    command(f"pretrain --resume {out}", f"{out}/classifiers/judge")
+
+
+def letters():
+    return {letter: [printed(letter, 16, 16, size) for size in range(9, 15)] for letter in "AB"}
+
+
+def colour():
+    return DigitPipeline.from_pretrained("colour")
 
 
 STOPS = {
@@ -156,10 +164,16 @@ STOPS = {
     "call": call,
     "inspector": partial(inspect, NAME, "classifier"),
     "evaluation": evaluation,
-    **{f"recipe {recipe}": partial(train_and_resume, recipe) for recipe in RECIPES},
+    **{f"recipe {recipe}": partial(train_and_resume, recipe=recipe) for recipe in RECIPES},
     "sample command": partial(command, "sample --count 1 --steps 3 --out sheet.png", "sheet.png"),
     "finetune command": partial(command, f"finetune {QUICK_FLAGS} --iterations 1 --out run", "run"),
-    "pretraining": pretraining,
+    "pretraining on letters": partial(pretraining, "letters", letters),
+    "pretraining in colour": partial(pretraining, "colour", photographs),  # the next two use its model
+    "colour sampling": partial(sample, colour, classes=None, method="classifier"),
+    "colour training": partial(train_and_resume, colour, digits=None),
+    "foreign sampling": partial(sample, pets, classes=None),
+    "foreign sampling with dpm++": partial(sample, partial(pets, "v_prediction"), classes=None, sampler="dpm++"),
+    "foreign training": partial(train_and_resume, partial(pets, "v_prediction"), digits=None, jpeg=1),
 }
 
 
@@ -173,8 +187,10 @@ def fault_of(stop):
 
 if __name__ == "__main__":
     accelerator.install()
-    original.UPDATES, original.MINIBATCH, anchors.EXAMPLES, variety.FIRST_DRAW = 2, 8, 2, 8  # for speed
-    cli.DEVICES += (NAME,)
+    original.UPDATES, original.MINIBATCH = 2, 8  # for speed
+    for constant, count in FEW_SAMPLES.items():
+        patch(constant, count).start()
+    arguments.DEVICES += (NAME,)
     notes = {}
     for name, stop in STOPS.items():
         accelerator.operators.clear()

@@ -5,6 +5,7 @@ from hypothesis import settings
 
 from pipeline import DigitPipeline, SampleSettings
 from pipeline.system.processes import tune_process
+from tests.support import FEW_SAMPLES
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -27,3 +28,20 @@ def pipe():
 def digits():
     """Thirty of each from the base model, which stand in for MNIST."""
     return DigitPipeline.from_pretrained("base").sample(SampleSettings(count=30, seed=11))
+
+
+@pytest.fixture
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def without_tesseract(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+
+
+@pytest.fixture
+def few_samples(monkeypatch):
+    """For tests in which verdicts, cards and sheets must be made, but need not be exact."""
+    for name, count in FEW_SAMPLES.items():
+        monkeypatch.setattr(name, count)

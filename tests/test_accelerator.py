@@ -8,11 +8,8 @@ from importlib.resources import files
 from pathlib import Path
 
 import pytest
-import torch
 import yaml
 
-from pipeline.errors import InputError
-from pipeline.system.devices import choose_device
 from tests.accelerator_tour import STOPS
 
 
@@ -51,10 +48,3 @@ def test_mps_has_every_operator_used(notes, on_mps):
     assert {"aten::convolution_backward", "aten::_fused_adam_"} <= used
     assert "aten::_pdist_backward" not in on_mps, "the table is misread"
     assert used - on_mps == set()
-
-
-@pytest.mark.parametrize("name", ["gpu", "cuda:99", "cpu:x", ""])
-def test_a_device_that_is_not_here_is_refused(name):
-    with pytest.raises(InputError, match="choose from auto, cpu"):
-        choose_device(name)
-    assert choose_device(torch.device("cpu")).type == "cpu"

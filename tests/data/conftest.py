@@ -1,9 +1,8 @@
-import gzip
-import struct
-
 import numpy as np
 import pytest
 from PIL import Image
+
+from tests.pictures import write_idx
 
 
 @pytest.fixture
@@ -38,11 +37,4 @@ def save(tmp_path):
 
 @pytest.fixture
 def save_idx():
-    def write(path, values):
-        values = np.asarray(values, np.uint8)
-        data = bytes([0, 0, 8, values.ndim]) + struct.pack(f">{values.ndim}I", *values.shape) + values.tobytes()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(gzip.compress(data) if path.suffix == ".gz" else data)
-        return path
-
-    return write
+    return write_idx

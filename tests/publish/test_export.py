@@ -1,36 +1,47 @@
+import json
 import os
 import re
 import subprocess
 import sys
+from dataclasses import asdict
+from pathlib import Path
 
 import numpy as np
-import pytest
 import torch
 
-from pipeline import DigitPipeline, EDMHeunScheduler
-from pipeline.cli import main
+from pipeline import CompactUNet, EDMHeunScheduler, LegiblePipeline
+from pipeline.data.spec import ImageSpec
+from tests.support import legible
 
 WITHOUT_LEGIBLE = """
-import sys
+import sys, numpy
 sys.modules.update(dict.fromkeys(["pipeline", "gradio", "pytesseract", "platformdirs", "accelerate"]))
+"""
+GUIDED = """
+try:
+    pipe(guidance_scale=3)
+except ValueError as error:
+    print(error)
 """
 
 
-@pytest.mark.parametrize("own_scheduler", [False, True])
-def test_the_cards_example_gives_the_same_images_without_legible(pipe, tmp_path, own_scheduler):
-    if own_scheduler:
-        pipe.scheduler = EDMHeunScheduler.from_config(pipe.scheduler.config)
-    pipe.save_pretrained(tmp_path / "saved")
-    main(["export", str(tmp_path / "saved"), "--out", str(tmp_path / "digits")])
-    assert "pydantic" not in re.findall(
-        r"(?m)^(?:from|import) (\w+)", (tmp_path / "digits/legible_digits.py").read_text()
-    )
+def test_the_cards_example_gives_the_same_images_without_legible(pipe, tmp_path, elsewhere, few_samples):
+    """One process opens them all, as starting it takes longest."""
+    heun = LegiblePipeline(pipe.unet, EDMHeunScheduler.from_config(pipe.scheduler.config))
+    colour = LegiblePipeline(CompactUNet(asdict(ImageSpec(9, 9, 3)), 0.6, 8, 16, 1), pipe.scheduler)
+    models, script, labels = {"digits": pipe, "heun": heun, "colour": colour}, WITHOUT_LEGIBLE, {}
+    for name, model in models.items():
+        model.save_pretrained(f"saved/{name}")
+        legible(f"export saved/{name} --out {name}")
+        assert "pydantic" not in re.findall(r"(?m)^(?:from|import) (\w+)", Path(name, "legible_digits.py").read_text())
+        example = re.search("```python\n(.*?)```", Path(name, "README.md").read_text(), re.S)[1]
+        labels[name] = json.loads(re.search(r"pipe\((\[.*?\])", example)[1])
+        script += f"{example}numpy.save('{name}.npy', numpy.stack(images))\n"
 
-    example = re.search("```python\n(.*?)```", (tmp_path / "digits/README.md").read_text(), re.S)[1]
-    script = f"{WITHOUT_LEGIBLE}{example}import numpy\nnumpy.save('images.npy', numpy.stack(images))"
-    subprocess.run(
-        [sys.executable, "-c", script], cwd=tmp_path, env={**os.environ, "HF_HOME": str(tmp_path)}, check=True
-    )
-    for opened in (pipe, DigitPipeline.from_pretrained(tmp_path / "digits")):
-        expected = opened([3, 1, 4], generator=torch.Generator().manual_seed(0)).images
-        assert np.array_equal(np.load(tmp_path / "images.npy"), np.stack(expected))
+    variables = {**os.environ, "HF_HOME": str(tmp_path)}
+    said = subprocess.check_output([sys.executable, "-c", script + GUIDED], env=variables, text=True)
+    assert "no null label" in said
+    for name, model in models.items():
+        for opened in (model, LegiblePipeline.from_pretrained(name)):
+            expected = opened(labels[name], generator=torch.Generator().manual_seed(0)).images
+            assert np.array_equal(np.load(f"{name}.npy"), np.stack(expected))

@@ -8,10 +8,14 @@ import numpy as np
 import pytesseract
 import pytest
 import torch
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
 
+from pipeline.data.spec import DIGITS
+from pipeline.diffusion.classifiers import Classifiers
 from pipeline.errors import InputError, OcrError
 from pipeline.readers import engine, installation, tesseract
+from pipeline.readers.samples import Samples
+from tests.pictures import printed
 
 
 @pytest.fixture
@@ -25,10 +29,10 @@ def one_call_each(monkeypatch):
     return read
 
 
-def printed(text, width, height):
-    page = Image.new("L", (width, height), 255)
-    ImageDraw.Draw(page).text((width / 2, height / 2), text, font=ImageFont.load_default(30), anchor="mm")
-    return np.asarray(page)
+def details(image):
+    return tesseract.read_digits(image[None])[0], tesseract.confidence(
+        tesseract.as_pages(image[None])[0], tesseract.DIGITS
+    )
 
 
 def test_labels_equal_one_pytesseract_call_each(digits, one_call_each):
@@ -55,8 +59,8 @@ def test_labels_do_not_depend_on_order_or_thread(digits):
 def test_details_agree_with_the_label_and_with_pytesseract(digits):
     row, label = next((i, label) for i, label in enumerate(tesseract.read_digits(digits[90:120]), 90) if label)
     table = pytesseract.image_to_data(tesseract.as_pages(digits)[row], config=tesseract.CONFIG)
-    assert tesseract.details(digits[row].numpy()) == (label, float(table.splitlines()[-1].split("\t")[-2]))
-    assert tesseract.details(np.zeros((28, 28), np.uint8)) == ("", None)
+    assert details(digits[row].numpy()) == (label, float(table.splitlines()[-1].split("\t")[-2]))
+    assert details(np.zeros((28, 28), np.uint8)) == ("", None)
 
 
 @pytest.mark.parametrize(
@@ -83,11 +87,11 @@ def test_a_page_keeps_nothing_of_a_larger_one_before_it():
 
 def test_a_tesseract_that_does_not_flush_reads_the_same(digits, install_buffering):
     images = digits[::10]
-    labels, details = tesseract.read_digits(images), tesseract.details(images[9])
+    labels, expected = tesseract.read_digits(images), details(images[9])
     install_buffering()
     assert tesseract.version() == "4.1.1"
     assert tesseract.read_digits(images) == labels
-    assert tesseract.details(images[9]) == details
+    assert details(images[9]) == expected
 
 
 @pytest.mark.parametrize(
@@ -107,13 +111,13 @@ def test_only_versions_known_to_flush_stay_resident(install, said, version, flus
 @pytest.mark.parametrize("relative", [False, True])
 def test_a_data_folder_needs_only_the_language_file(digits, tmp_path, monkeypatch, relative):
     images, folder = digits[90:100], tmp_path / "my data"
-    expected = tesseract.read_digits(images), tesseract.details(images[0]), tesseract.data_file()
+    expected = tesseract.read_digits(images), details(images[0]), tesseract.data_file()
     folder.mkdir()
     shutil.copy(installation.data_path(), folder)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("TESSDATA_PREFIX", folder.name if relative else str(folder))
     assert installation.data_path() == folder / "eng.traineddata"
-    assert (tesseract.read_digits(images), tesseract.details(images[0]), tesseract.data_file()) == expected
+    assert (tesseract.read_digits(images), details(images[0]), tesseract.data_file()) == expected
 
 
 def test_the_data_file_is_named_by_its_checksum(digits, tmp_path, monkeypatch):
@@ -130,7 +134,8 @@ def test_the_data_file_is_named_by_its_checksum(digits, tmp_path, monkeypatch):
 
 
 def test_only_the_exact_digit_is_a_hit():
-    assert tesseract.hits(["7", "171", "", "77"], torch.full((4,), 7)).tolist() == [1, 0, 0, 0]
+    samples = Samples(torch.zeros(4, 28, 28), torch.full((4,), 7), DIGITS, Classifiers(), ["7", "171", "", "77"])
+    assert samples.read.tolist() == [1, 0, 0, 0]
 
 
 @pytest.mark.parametrize(
@@ -152,9 +157,8 @@ def test_a_failed_or_hung_engine_is_an_error_and_is_replaced(digits, install, mo
     assert tesseract.read_digits(digits[90:100]) == labels
 
 
-def test_without_tesseract_it_says_how_to_install_it(digits, monkeypatch):
-    monkeypatch.setenv("PATH", "")
-    assert tesseract.read_if_installed(digits[:2]) == [None, None]
+def test_without_tesseract_it_says_how_to_install_it(digits, without_tesseract):
+    assert Samples(digits[:2], torch.zeros(2).long(), DIGITS, Classifiers()).texts == [None, None]
     assert (tesseract.version(), tesseract.data_file()) == (None, None)
     with pytest.raises(OcrError, match="apt-get install tesseract-ocr"):
         tesseract.read_digits(digits[:2])

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from pipeline.cli import main, parse
+from pipeline.cli import main
+from pipeline.cli.arguments import parse
 
 EXAMPLES = Path(__file__).parent / "examples"
 # Each is run, with flags added that make it short.
@@ -36,8 +37,7 @@ PARSED = [
 
 
 @pytest.mark.parametrize("line", COMMANDS)
-def test_a_command_runs(line, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_a_command_runs(line, elsewhere, few_samples):
     for example, name in (("own_reward.py", "rewards.py"), ("own_objective.py", "file.py")):
         Path(name).write_text((EXAMPLES / example).read_text().partition("\npipe = ")[0])
     words = shlex.split(f"{line} {COMMANDS[line]}")

@@ -9,12 +9,15 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from pipeline import DigitPipeline, FinetuneConfig, LegibleError, SampleSettings, finetune
+from pipeline import DigitPipeline, FinetuneConfig, LegibleError, SampleSettings, evaluate, finetune
 from pipeline.cli import main
+from pipeline.diffusion.classifiers import Classifiers
 from pipeline.runs.run import Run
+from pipeline.system.locations import CHECKPOINTS
 
 STORED = Path(__file__).parent / "format-1"
 WEIGHTS = "unet/diffusion_pytorch_model.safetensors"
+FROM_PYTHON = FinetuneConfig(recipe="plain-grpo", digits="35", iterations=5, groups=2, group_size=4, steps=4)
 
 
 @pytest.fixture
@@ -54,7 +57,7 @@ def test_a_run_opens_whole(stored, name, iterations):
     assert distance(run.folder / "start", stored / "checkpoint") == 0
 
 
-def test_a_stopped_run_goes_on_from_its_weights(stored):
+def test_a_stopped_run_goes_on_from_its_weights(stored, few_samples):
     run = Run(stored / "stopped")
     main(["finetune", "--resume", str(run.folder)])
     assert run.record().status == "finished"
@@ -64,11 +67,43 @@ def test_a_stopped_run_goes_on_from_its_weights(stored):
 
 
 def test_a_folder_from_python_goes_on_only_with_its_start_and_its_config(stored):
-    out = stored / "from-python"
-    config = FinetuneConfig(recipe="plain-grpo", digits="35", iterations=5, groups=2, group_size=4, steps=4)
+    out, config = stored / "from-python", FROM_PYTHON
     for start, given in ((stored / "checkpoint", None), (out, config), ("base", config)):
         with pytest.raises(LegibleError, match="the model that it started from"):
             finetune(DigitPipeline.from_pretrained(start), given, out=out, resume=True)
     loop = finetune(DigitPipeline.from_pretrained(stored / "checkpoint"), config, out=out, resume=True)
     assert [progress.iteration for progress in loop] == [4, 5]
     assert 0 < distance(out, STORED / "from-python") < distance(out, STORED / "checkpoint")
+
+
+def classifiers_of_a_pretraining(folder, reward):
+    """As that release wrote them, with no word about the images. `reward` says which of base's plays that role."""
+    shutil.copytree(CHECKPOINTS / "base/classifiers", folder)
+    shutil.copytree(CHECKPOINTS / "base/classifiers" / reward, folder / "reward", dirs_exist_ok=True)
+    for path in folder.glob("*/config.json"):
+        config = json.loads(path.read_text())
+        path.write_text(json.dumps({name: config[name] for name in config.keys() - {"images", "sigma_data"}}))
+    return Classifiers.read(folder).checksum
+
+
+def test_a_checkpoint_takes_its_own_classifiers_or_else_the_variables_or_else_bases(stored, pipe, monkeypatch):
+    def used():
+        opened = DigitPipeline.from_pretrained(stored / "checkpoint")
+        assert evaluate(opened, SampleSettings(digits=5, count=4, steps=2, method="classifier")).accuracy is not None
+        return opened.classifiers.checksum
+
+    assert used() == pipe.classifiers.checksum
+    monkeypatch.setenv("LEGIBLE_CLASSIFIERS", str(stored / "mine"))
+    with pytest.raises(LegibleError, match="mine holds no classifiers"):
+        used()
+    named = classifiers_of_a_pretraining(stored / "mine", reward="judge")
+    assert used() == named != pipe.classifiers.checksum
+    own = classifiers_of_a_pretraining(stored / "checkpoint/classifiers", reward="reward")
+    assert used() == own != named
+
+
+def test_a_folder_from_python_goes_on_with_the_classifiers_of_its_start(stored):
+    own = classifiers_of_a_pretraining(stored / "checkpoint/classifiers", reward="judge")
+    pipe, out = DigitPipeline.from_pretrained(stored / "checkpoint"), stored / "from-python"
+    list(finetune(pipe, FROM_PYTHON, out=out, resume=True))
+    assert Run(out).stored().classifiers == pipe.classifiers.checksum == own

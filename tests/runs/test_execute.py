@@ -2,25 +2,23 @@ import errno
 import json
 import math
 import os
+import shutil
 import sys
 
 import pytest
 
-from pipeline import DigitPipeline, FinetuneConfig, LegibleError, SampleSettings
+from pipeline import DigitPipeline, FinetuneConfig, LegibleError
 from pipeline.diffusion.checkpoint import WEIGHTS
 from pipeline.readers import tesseract
 from pipeline.runs.execute import training
-from pipeline.runs.run import METRICS, RECORD, Run, new_id
-from pipeline.training import finetune
+from pipeline.runs.run import FORMAT, METRICS, RECORD, Run, new_id
 from pipeline.training.saves import STATE_FILE
 from tests.support import QUICK
 
 
 @pytest.fixture
-def create(tmp_path, pipe, monkeypatch):
-    monkeypatch.setattr(
-        "pipeline.runs.execute.verdict_settings", lambda digits: SampleSettings(digits=digits, count=50)
-    )
+def create(tmp_path, pipe, monkeypatch, few_samples):
+    monkeypatch.setattr("pipeline.evaluation.verdict.SAMPLES", 50)
 
     def create(name="run", **settings):
         run = Run(tmp_path / name)
@@ -39,11 +37,12 @@ def weights(run):
     return (run.folder / WEIGHTS).read_bytes()
 
 
-def test_a_run_records_what_it_did(create):
+def test_a_run_records_what_it_did(create, pipe):
     run = create()
     execute(run)
     record, group = run.record(), run.group()
-    assert (record.status, record.format, record.versions["tesseract"]) == ("finished", 1, tesseract.version())
+    assert (record.status, record.format, record.versions["tesseract"]) == ("finished", FORMAT, tesseract.version())
+    assert (record.classes, record.classifiers) == ("5", pipe.classifiers.checksum)
     assert {"reward/ocr", "reward/classifier", "read", "variety", "kl", "clip_fraction"} <= set(run.latest())
     assert [row["iteration"] for row in run.metrics(limit=2)] == [2, 4]
     assert group["advantages"] == sorted(group["advantages"], reverse=True)
@@ -70,8 +69,8 @@ def test_a_full_disk_keeps_the_last_save_and_the_run_resumes(create, monkeypatch
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     with monkeypatch.context() as patch:
-        patch.setattr(finetune, "SAVE_SECONDS", 0)
-        patch.setattr(finetune, "SAVE_SHARE", math.inf)
+        patch.setattr("pipeline.training.loop.SAVE_SECONDS", 0)
+        patch.setattr("pipeline.training.loop.SAVE_SHARE", math.inf)
         loop = training(run)
         assert [next(loop).iteration for _ in range(3)] == [1, 2, 3]
         saved = weights(run)
@@ -119,7 +118,7 @@ def test_a_run_that_is_held_cannot_be_resumed_twice(create):
 
 def test_a_newer_format_is_refused(create):
     run = create()
-    (run.folder / RECORD).write_text(json.dumps({"format": 2}))
+    (run.folder / RECORD).write_text(json.dumps({"format": FORMAT + 1}))
     with pytest.raises(LegibleError, match="upgrade Legible"):
         run.record()
 
@@ -148,3 +147,24 @@ def test_a_run_killed_during_its_verdict_can_still_get_one(create, monkeypatch):
     execute(run)
     assert (run.record().status, weights(run)) == ("finished", trained)
     assert run.verdict().after.report.count == 50
+
+
+@pytest.mark.parametrize("rewarded", [True, False])
+def test_a_run_that_ocr_rewards_goes_on_only_with_the_same_language_data(create, tmp_path, monkeypatch, rewarded):
+    run = create(ocr=int(rewarded))
+    (tmp_path / "eng.traineddata").write_bytes(b"another")
+    monkeypatch.setenv("TESSDATA_PREFIX", str(tmp_path))
+    if rewarded:
+        with pytest.raises(LegibleError, match=r"rewarded by Tesseract's .* data, and this machine has sha256"):
+            run.reopen()
+    else:
+        run.reopen().release()
+        assert run.stored().status == "queued"
+
+
+def test_a_run_goes_on_only_with_the_classifiers_that_it_recorded(create):
+    run = create()
+    judge, reward = (run.folder / "classifiers" / role for role in ("judge", "reward"))
+    shutil.copytree(judge, reward, dirs_exist_ok=True)
+    with pytest.raises(LegibleError, match="other classifiers than the run began with"):
+        execute(run)

@@ -1,61 +1,46 @@
-import copy
-
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline import FinetuneConfig
-from pipeline.diffusion.edm import Denoiser
+from pipeline.data.spec import DIGITS
+from pipeline.diffusion import classifiers
 from pipeline.readers import strokes
-from pipeline.readers.classifier import load_classifier, shipped_classifier
-from pipeline.rewards.scoring import Scorer
+from pipeline.readers.classifier import Classifier
 from pipeline.training.critic import Critic
-from pipeline.training.objective import Task
 from pipeline.training.objectives.grpo import GRPO
 from pipeline.training.policy_gradient import clipped_surrogate, group_advantages
 from pipeline.training.rollouts import roll_out
-from pipeline.training.safeguards.anchors import Anchors
-from pipeline.training.safeguards.variety import coverage, describe
+from tests.models import first_loss, task_for
 
-
-def task_for(pipe, reward=None, **settings):
-    config = FinetuneConfig(digits="35", groups=4, group_size=8, **settings)
-    scorer = Scorer(config.with_own_reward() if reward else config, reward)
-    return Task(config, Denoiser(pipe.unet), Denoiser(copy.deepcopy(pipe.unet)), pipe.scheduler, scorer, pipe.device)
-
-
-def first_loss(task):
-    objective, generator = GRPO(task), torch.Generator().manual_seed(0)
-    with torch.no_grad():
-        batch = objective.collect(generator)
-    return next(objective.losses(batch, generator))
+CONFIG = FinetuneConfig(digits="35", groups=4, group_size=8)
 
 
 def test_the_ratio_is_one_and_the_kl_zero_before_an_update(pipe):
-    metrics = first_loss(task_for(pipe)).metrics
+    metrics = first_loss(GRPO, task_for(pipe, CONFIG)).metrics
     assert metrics["ratio_change"] < 1e-3
     assert metrics["clip_fraction"] == 0
     assert metrics["kl"] < 1e-6
 
 
 def test_the_reward_classifier_may_first_be_used_in_inference_mode(pipe):
-    load_classifier.cache_clear()
+    classifiers._parsed.clear()
     with torch.inference_mode():
-        shipped_classifier("reward")
-    assert first_loss(task_for(pipe)).value.isfinite()
+        pipe.classifiers.network("reward", Classifier)
+    assert first_loss(GRPO, task_for(pipe, CONFIG)).value.isfinite()
 
 
 @torch.no_grad()
 def test_actions_were_drawn_from_the_gaussian_that_scores_them(pipe):
-    task = task_for(pipe)
+    task = task_for(pipe, CONFIG)
     rollouts, *_ = roll_out(task, torch.full((32,), 5), torch.Generator().manual_seed(0))
-    transition = rollouts.transition(rollouts.conditional, task.config.noise)
+    transition = rollouts.transition(rollouts.denoised)
     z = (rollouts.next_x - transition.mean) / transition.std
     each_step = (0, 1, 3, 4, 5)
     assert z.mean(each_step).abs().max() < 0.02
     assert (z.std(each_step) - 1).abs().max() < 0.02
-    assert (z * (rollouts.conditional - rollouts.previous)).mean(each_step).abs().max() < 0.01
+    assert (z * (rollouts.denoised - rollouts.previous)).mean(each_step).abs().max() < 0.01
     assert torch.equal(rollouts.x[0, 0, 0], rollouts.x[0, 1, 0]), "a group shares its first noise"
     assert not torch.equal(rollouts.x[0, 0, 0], rollouts.x[1, 0, 0])
 
@@ -70,9 +55,9 @@ def test_the_clip_zeroes_the_gradient_only_in_the_direction_already_taken(ratio,
 
 
 def test_equal_rewards_give_a_finite_zero_gradient(pipe):
-    task = task_for(pipe, lambda images, labels: labels * 0.1, recipe="no-safeguards")
-    first_loss(task).value.backward()
-    gradients = torch.cat([p.grad.flatten() for p in pipe.unet.parameters() if p.requires_grad])
+    task = task_for(pipe, CONFIG.replace(recipe="no-safeguards"), lambda images, labels: labels * 0.1)
+    first_loss(GRPO, task).value.backward()
+    gradients = torch.cat([p.grad.flatten() for p in pipe.unet.parameters()])
     assert len(gradients) > 0
     assert not gradients.any()
 
@@ -87,19 +72,9 @@ def test_advantages_ignore_each_groups_level_and_the_rewards_scale(size, seed, s
     assert advantages.std().item() == pytest.approx(1, abs=1e-4)
 
 
-def test_coverage_prefers_a_new_shape_to_a_repeat_and_to_a_scribble(digits):
-    fives = digits[150:180]
-    scribbled = torch.maximum(fives[0], fives[1].T)
-    recent, examples = describe(fives[:1].expand(5, 28, 28)), describe(fives)
-    points = describe(torch.stack([fives[0], scribbled, *fives[2:]]))
-    repeat, scribble, *others = coverage(points, recent, examples, torch.ones(30))
-    assert repeat < min(others)
-    assert scribble < torch.stack(others).median()
-
-
 def test_the_critic_learns_a_reward_and_its_gradient_raises_it(digits):
     labels, generator = torch.full((300,), 5), torch.Generator().manual_seed(0)
-    critic, rewards = Critic({}, seed=0), 100 * strokes.ink(digits) - 7
+    critic, rewards = Critic(DIGITS, seed=0), 100 * strokes.ink(digits) - 7
     for _ in range(10):
         critic.learn(digits[::2], labels[::2], rewards[::2], generator)
     unseen = digits[1::2].float().requires_grad_()
@@ -109,24 +84,19 @@ def test_the_critic_learns_a_reward_and_its_gradient_raises_it(digits):
 
 
 def test_digits_that_lag_get_more_groups(pipe):
-    objective, weights = GRPO(task_for(pipe)), torch.tensor([3.0, 1.0])
+    objective, weights = GRPO(task_for(pipe, CONFIG)), torch.tensor([3.0, 1.0])
     assert objective.labels(torch.Generator().manual_seed(0), weights).tolist() == [3] * 24 + [5] * 8
 
 
 def test_a_large_batch_has_the_gradient_of_a_small_one(pipe, monkeypatch):
     def gradient():
-        _, finals, predictions = roll_out(task_for(pipe), torch.full((32,), 5), torch.Generator().manual_seed(0))
+        _, finals, predictions = roll_out(
+            task_for(pipe, CONFIG), torch.full((32,), 5), torch.Generator().manual_seed(0)
+        )
         return torch.autograd.grad(finals.sum(), predictions[0])[0]
 
     whole = gradient()
-    monkeypatch.setattr("pipeline.training.rollouts.CPU_BATCH", 12)
+    monkeypatch.setattr("pipeline.diffusion.unet.CACHED_PIXELS", 12 * 28 * 28)
+    monkeypatch.setattr("pipeline.diffusion.unet.KEPT_PIXELS", 0)
     assert whole.any()
     torch.testing.assert_close(gradient(), whole, rtol=0.01, atol=0.01)
-
-
-@pytest.mark.parametrize(("label", "held"), [(10, True), (7, True), (3, False)])
-def test_anchors_hold_the_null_label_and_untaught_digits(pipe, label, held):
-    anchors = Anchors(task_for(pipe))
-    pipe.unet.embed_label.weight.data[label] += 1
-    loss = anchors.loss(anchors.examples[:100], torch.full((100,), 5), torch.Generator().manual_seed(0))
-    assert (loss > 1e-3) == held

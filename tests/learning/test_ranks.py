@@ -8,18 +8,24 @@ import torch
 from accelerate.state import PartialState
 from safetensors.torch import load_file
 
+from benchmarks.harness import ROOT
 from pipeline import DigitPipeline, FinetuneConfig, LegibleError, SampleSettings, finetune
 from pipeline.diffusion.checkpoint import WEIGHTS
+from pipeline.pretraining.plan import Plan
 from pipeline.readers import strokes
 from pipeline.runs.run import Run
+from tests.pictures import photographs, write_folders
 from tests.support import QUICK
 
 # Each rank notes its samples and its weights. The second one is slow, and is the only one told to stop.
-# Then both run the command line, since a launch takes longer than either.
+# Then both run the command line, since a launch takes longer than any of these.
 SCRIPT = """
 import os, sys, time
 from safetensors.torch import save_file
+from unittest.mock import patch
 from pipeline import DigitPipeline, FinetuneConfig, cli, finetune
+from pipeline.pretraining.pretrain import Pretraining
+from tests.support import FEW_SAMPLES
 
 rank, done = int(os.environ["RANK"]), []
 pipe = DigitPipeline.from_pretrained("base")
@@ -32,7 +38,14 @@ notes = {"images": batch.scores.samples.images, "advantages": batch.advantages}
 save_file({**pipe.unet.state_dict(), **notes}, f"{rank}.safetensors")
 assert (done[-1].iteration, done[-1].images) == (10, 640)
 
+for name, count in FEW_SAMPLES.items():
+    patch(name, count).start()
 cli.main("finetune --device cpu --digits 5 --groups 2 --seconds 1 --out run".split())
+
+run = Pretraining.run
+Pretraining.run = lambda *arguments: done.append(run(*arguments)) or done[-1]
+cli.main("pretrain --device cpu --data data --size 8 --seconds 1 --batch-size 4 --out model".split())
+save_file(done[-1].unet.state_dict(), f"pretrained-{rank}.safetensors")
 """
 
 
@@ -40,11 +53,12 @@ cli.main("finetune --device cpu --digits 5 --groups 2 --seconds 1 --out run".spl
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("ranks")
     (folder / "train.py").write_text(SCRIPT)
+    write_folders(folder / "data", photographs())
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     options = f"--multi_gpu --num_processes 2 --main_process_ip 127.0.0.1 --main_process_port {port}".split()
     command = [sys.executable, "-m", "accelerate.commands.launch", *options, "train.py"]
-    variables = {"OMP_NUM_THREADS": "1", "LEGIBLE_HOME": str(folder / "home")}
+    variables = {"OMP_NUM_THREADS": "1", "PYTHONPATH": str(ROOT), "LEGIBLE_HOME": str(folder / "home")}
     subprocess.run(command, cwd=folder, env=os.environ | variables, check=True, timeout=240)
     return folder
 
@@ -67,6 +81,14 @@ def test_the_command_line_on_two_processes_ends_on_time_and_writes_once(folder):
     assert "--num_processes 2" in run.command()
     with pytest.raises(LegibleError, match="trained in 2 processes"):
         run.reopen()
+
+
+def test_two_processes_pretrain_one_model(folder):
+    saved = DigitPipeline.from_pretrained(folder / "model").unet.state_dict()
+    assert saved["head.weight"].any(), "it starts at zero"
+    for rank in (0, 1):
+        torch.testing.assert_close(load_file(folder / f"pretrained-{rank}.safetensors"), saved, rtol=0, atol=0)
+    assert Plan.load(folder / "model").processes == 2
 
 
 def test_one_process_leaves_accelerate_for_the_caller_to_set_up(pipe, monkeypatch):

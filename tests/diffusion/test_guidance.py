@@ -4,14 +4,15 @@ import pytest
 import torch
 
 from pipeline import SampleSettings
-from pipeline.diffusion.edm import Denoiser
-from pipeline.diffusion.guidance import METHODS, Guide
+from pipeline.data.spec import DIGITS
+from pipeline.diffusion import classifiers
+from pipeline.diffusion.guidance import Guide
 from pipeline.diffusion.layers import ResidualBlock
-from pipeline.diffusion.noisy_classifier import NoisyClassifier, load_noisy_classifier
+from pipeline.diffusion.noisy_classifier import NoisyClassifier
 from pipeline.diffusion.tape import Tape
-from pipeline.readers.classifier import shipped_classifier
-from pipeline.settings.options import NULL_LABEL, Options
-from pipeline.system.locations import classifiers_folder
+from pipeline.readers.classifier import Classifier
+from pipeline.settings.options import METHODS, Options
+from pipeline.system.locations import CHECKPOINTS
 
 LABELS = torch.tensor([2, 7, 7])
 X = 2 * torch.randn(3, 1, 28, 28, generator=torch.Generator().manual_seed(0))
@@ -19,7 +20,7 @@ SIGMA = torch.tensor(2.0)
 
 
 def guided(pipe, sigma=SIGMA, **settings):
-    return Guide(Denoiser(pipe.unet), LABELS, Options(**settings))(X, sigma)
+    return Guide(pipe.denoiser, LABELS, Options(**settings))(X, sigma)
 
 
 def autograd_score(logits, x, sigma, labels):
@@ -29,7 +30,7 @@ def autograd_score(logits, x, sigma, labels):
 
 @pytest.mark.parametrize("w", [0, 1e-6, 1, 1 + 1e-6, 3.5])
 def test_classifier_free_is_the_line_through_unconditional_and_conditional(pipe, w):
-    conditional, unconditional = (Denoiser(pipe.unet)(X, SIGMA, c) for c in (LABELS, torch.full((3,), NULL_LABEL)))
+    conditional, unconditional = (pipe.denoiser(X, SIGMA, c) for c in (LABELS, torch.full((3,), DIGITS.null_label)))
     assert (conditional - unconditional).abs().max() > 0.1
     assert torch.allclose(guided(pipe, guidance=w), (1 - w) * unconditional + w * conditional, atol=1e-4)
 
@@ -60,8 +61,9 @@ def test_classifier_guidance_with_an_exact_classifier_equals_classifier_free(w):
 
     def denoiser(x, sigma, labels):
         unconditional = logits(x, sigma).softmax(1) @ points
-        return torch.where(labels[:, None] == NULL_LABEL, unconditional, points[labels % 10]).view_as(x)
+        return torch.where(labels[:, None] == DIGITS.null_label, unconditional, points[labels % 10]).view_as(x)
 
+    denoiser.images = DIGITS
     by_gradient, by_difference = (
         Guide(denoiser, LABELS, Options(method=method, guidance=w), partial(autograd_score, logits))(X, SIGMA)
         for method in ("classifier", "classifier-free")
@@ -70,11 +72,11 @@ def test_classifier_guidance_with_an_exact_classifier_equals_classifier_free(w):
 
 
 @pytest.mark.parametrize("sigma", [SIGMA, torch.tensor([0.1, 1, 20])], ids=["one", "each"])
-def test_the_classifiers_score_is_autograds_even_in_inference_mode(sigma):
-    expected = autograd_score(NoisyClassifier.from_pretrained(classifiers_folder() / "noisy"), X, sigma, LABELS)
+def test_the_classifiers_score_is_autograds_even_in_inference_mode(pipe, sigma):
+    expected = autograd_score(NoisyClassifier.from_pretrained(CHECKPOINTS / "base/classifiers/noisy"), X, sigma, LABELS)
+    classifiers._parsed.clear()
     with torch.inference_mode():
-        classifier = load_noisy_classifier.__wrapped__(classifiers_folder() / "noisy", X.device)
-        score = classifier.score(X, sigma, LABELS)
+        score = pipe.classifier_score(X, sigma, LABELS)
     assert expected.abs().max() > 0.01
     torch.testing.assert_close(score, expected)
 
@@ -91,6 +93,6 @@ def test_the_tape_suits_any_size_channels_and_classes():
 
 @pytest.mark.parametrize("method", METHODS)
 def test_each_method_writes_the_digit_asked_for(pipe, method):
-    settings = SampleSettings(method=method, guidance=4, count=5)
-    judged = shipped_classifier("judge")(pipe.sample(settings)).argmax(1)
+    settings = SampleSettings(method=method, guidance=4, count=5).fitted(pipe.info)
+    judged = pipe.classifiers.network("judge", Classifier)(pipe.sample(settings)).argmax(1)
     assert (judged == torch.tensor(settings.labels)).float().mean() >= 0.94

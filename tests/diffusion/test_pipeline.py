@@ -1,4 +1,3 @@
-import json
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -7,7 +6,6 @@ import torch
 from diffusers import DiffusionPipeline
 
 from pipeline import DigitPipeline, LegibleError, SampleSettings
-from pipeline.diffusion.checkpoint import INDEX, WEIGHTS
 from pipeline.diffusion.schedulers import SAMPLERS
 
 
@@ -93,36 +91,12 @@ def test_bad_arguments_are_named(pipe, options, cause):
         pipe(**{"class_labels": [1], **options})
 
 
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [
-        ({"_legible_format": 2}, "upgrade Legible"),
-        ({"unet": ["planted", "Model"]}, "does not load"),
-        ({"scheduler": ["planted", "Model"]}, "does not load"),
-    ],
-)
-def test_a_foreign_index_is_refused_and_nothing_it_names_is_run(pipe, tmp_path, change, cause):
-    pipe.save_pretrained(tmp_path)
-    (tmp_path / "unet/planted.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
-    (tmp_path / INDEX).write_text(json.dumps(json.loads((tmp_path / INDEX).read_text()) | change))
-    with pytest.raises(LegibleError, match=cause):
-        DigitPipeline.from_pretrained(tmp_path, trust_remote_code=True)
-    assert not (tmp_path / "ran").exists()
+def test_classes_may_be_named_and_repeated(pipe):
+    assert torch.equal(write(pipe, ["3", 5], batch_size=2), write(pipe, [3, 3, 5, 5]))
 
 
-@pytest.mark.parametrize("file", [WEIGHTS, INDEX, "unet/config.json", "scheduler/scheduler_config.json"])
-def test_a_cut_or_missing_file_is_named(pipe, tmp_path, file):
-    pipe.save_pretrained(tmp_path)
-    (tmp_path / file).write_bytes((tmp_path / file).read_bytes()[:60])
-    with pytest.raises(LegibleError, match="damaged or incomplete"):
-        DigitPipeline.from_pretrained(tmp_path)
-    (tmp_path / file).unlink()
-    with pytest.raises(LegibleError, match=f"has no {file}"):
-        DigitPipeline.from_pretrained(tmp_path)
-
-
-def test_one_nan_in_a_checkpoint_is_named(pipe, tmp_path):
-    pipe.unet.to_dense.weight.data[3, 3] = torch.nan
-    pipe.save_pretrained(tmp_path)
-    with pytest.raises(LegibleError, match=r"to_dense\.weight holds NaN"):
-        DigitPipeline.from_pretrained(tmp_path)
+@pytest.mark.parametrize("draw", [lambda pipe: pipe([1]), lambda pipe: pipe.sample(SampleSettings(count=1))])
+def test_output_that_is_not_finite_is_an_error(pipe, draw):
+    pipe.unet.stem.weight.data.fill_(3e38)  # finite, so loading would not refuse it
+    with pytest.raises(LegibleError, match="drew NaN or infinity"):
+        draw(pipe)

@@ -10,10 +10,11 @@ import torch
 from accelerate.state import PartialState
 
 from pipeline import DigitPipeline, FinetuneConfig, LegibleError, SampleSettings, evaluate, finetune
-from pipeline.readers.classifier import load_classifier
+from pipeline.diffusion import classifiers
 from pipeline.system.torch_state import full_precision
 from tests.support import QUICK
 
+CONFIG = FinetuneConfig(**QUICK, iterations=2)
 LEVELS = [torch.backends, torch.backends.cudnn, torch.backends.cudnn.conv, torch.backends.cuda.matmul]
 LEVELS += [torch.backends.mkldnn.matmul, torch.backends.mkldnn.conv]
 
@@ -59,9 +60,9 @@ HABITS = {
 
 
 def use_everything(out):
-    load_classifier.cache_clear()
+    classifiers._parsed.clear()
     pipe, before = DigitPipeline.from_pretrained("base"), process_state()
-    for _ in finetune(pipe, FinetuneConfig(**QUICK, iterations=2), out=out):
+    for _ in finetune(pipe, CONFIG, out=out):
         assert process_state() == before
     report = evaluate(pipe, SampleSettings(digits=5, count=4, method="classifier"))
     assert pipe([5], generator=torch.Generator()).images[0].size == (28, 28)
@@ -98,7 +99,7 @@ def test_a_compiled_network_is_saved_and_trained_as_the_plain_one(pipe, usual, t
     pipe.save_pretrained(tmp_path / "saved")
     assert "OptimizedModule" not in (tmp_path / "saved/model_index.json").read_text()
     DigitPipeline.from_pretrained(tmp_path / "saved")
-    list(finetune(pipe, FinetuneConfig(**QUICK, iterations=2), out=tmp_path / "run"))
+    list(finetune(pipe, CONFIG, out=tmp_path / "run"))
     torch.testing.assert_close(DigitPipeline.from_pretrained(tmp_path / "run").unet.state_dict(), usual[0])
 
 

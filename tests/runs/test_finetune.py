@@ -1,49 +1,21 @@
 import itertools
+from unittest.mock import patch
 
 import pytest
 import torch
 
-from pipeline import DigitPipeline, FinetuneConfig, LegibleError, SampleSettings, evaluate, finetune
-from pipeline.readers import strokes
+from pipeline import DigitPipeline, FinetuneConfig, LegibleError, finetune
 from pipeline.training.objective import Loss
 from pipeline.training.objectives.grpo import GRPO
+from tests.models import assert_same_weights, ink
 
-SMALL = FinetuneConfig(digits="35", iterations=4, groups=6, group_size=8, steps=4)
-
-
-def ink(images, labels):
-    return strokes.ink(images)
+SMALL = FinetuneConfig(digits="35", iterations=4, groups=2, group_size=4, steps=4)
 
 
-def assert_same_weights(a, b):
-    torch.testing.assert_close(a.unet.state_dict(), b.unet.state_dict(), rtol=0, atol=0)
-
-
-def test_a_short_run_raises_the_read_rate_on_fresh_noise(pipe):
-    fresh = SampleSettings(digits=5, count=150, seed=99)
-    before = evaluate(pipe, fresh)
-    assert len(list(finetune(pipe, FinetuneConfig(digits=5, iterations=8)))) == 8
-    after = evaluate(pipe, fresh)
-    assert after.read.low > before.read.high + 0.1
-    assert after.accuracy > 0.97
-
-
-def test_a_digit_that_is_almost_never_read_keeps_its_ink(pipe):
-    fresh = SampleSettings(digits=1, count=40)
-    before = strokes.ink(pipe.sample(fresh)).mean()
-    list(finetune(pipe, FinetuneConfig(digits=1, iterations=8)))
-    assert strokes.ink(pipe.sample(fresh)).mean() > 0.6 * before
-
-
-@pytest.mark.parametrize(
-    ("style", "statistic", "change"),
-    [("bold", strokes.thickness, 0.2), ("thin", strokes.thickness, -0.2), ("slanted", strokes.slant, 0.06)],
-)
-def test_each_style_moves_its_statistic(pipe, style, statistic, change):
-    fresh = SampleSettings(digits=3, count=40)
-    before = statistic(pipe.sample(fresh)).mean()
-    list(finetune(pipe, FinetuneConfig(digits=3, iterations=10, ocr=0, **{style: 1})))
-    assert (statistic(pipe.sample(fresh)).mean() - before) / change > 1
+@pytest.fixture(autouse=True, scope="module")
+def two_updates_an_iteration():
+    with patch("pipeline.training.objectives.grpo.MINIBATCH", 4):
+        yield
 
 
 def test_stopping_between_updates_and_resuming_changes_nothing(pipe, tmp_path):
@@ -93,7 +65,7 @@ def test_an_existing_folder_is_never_overwritten(pipe, tmp_path):
         finetune(pipe, SMALL, out=tmp_path, resume=True)
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def after_one_iteration():
     pipe = DigitPipeline.from_pretrained("base")
     list(finetune(pipe, SMALL.replace(iterations=1), reward=ink))
@@ -105,7 +77,7 @@ def after_one_iteration():
     [
         (lambda values: 1 / 0, "raised ZeroDivisionError"),
         (lambda values: values * torch.nan, "NaN"),
-        (lambda values: values[:, None], r"shape \(48, 1\)"),
+        (lambda values: values[:, None], r"shape \(8, 1\)"),
         (lambda values: None, "returned None"),
     ],
 )

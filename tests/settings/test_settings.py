@@ -1,23 +1,18 @@
 import pytest
 
 from pipeline import FinetuneConfig, LegibleError, SampleSettings
+from pipeline.data.spec import DIGITS, ImageSpec
+from pipeline.settings.model import ModelInfo
 from pipeline.settings.recipes import RECIPES
 
-
-@pytest.mark.parametrize("text", ["3,5", "3 5", "35", " 3, 5 ", "３５", "3;5;3", [3, 5], ("3", "5")])
-def test_digits_as_people_type_them(text):
-    assert SampleSettings(digits=text).digits == (3, 5)
-
-
-@pytest.mark.parametrize(("text", "digits"), [("0-9", range(10)), ("1 – 3, 7", [1, 2, 3, 7]), (0, [0])])
-def test_ranges(text, digits):
-    assert SampleSettings(digits=text).digits == tuple(digits)
+PHOTOGRAPHS = ModelInfo(ImageSpec(32, 32, 3), has_classifiers=False, foreign=True)
+CLOTHES = ModelInfo(ImageSpec(28, 28, 1, ("Bag", "Coat"), 2, ink=(0, 255)), has_classifiers=True, foreign=False)
 
 
 @pytest.mark.parametrize(
     ("name", "value"),
     [
-        *(("digits", bad) for bad in ("", "x", "0-10", "1,10,11", "10 2", "11", "5-3", "-1", 12, [10], None, 2.5)),
+        *(("classes", bad) for bad in ("", " ", [], 2.5, True, [1, "2"])),
         *(("guidance", bad) for bad in ("nan", "inf", -1, 1e9, "")),
         *(("count", bad) for bad in (0, 10**9, 1.5)),
         ("seed", -1),
@@ -51,3 +46,23 @@ def test_an_own_reward_keeps_only_explicit_weights():
     assert FinetuneConfig().with_own_reward().reward_weights == {}
     assert FinetuneConfig(recipe="original").with_own_reward().reward_weights == {}
     assert FinetuneConfig(bold=2).with_own_reward().reward_weights == {"bold": 2}
+
+
+@pytest.mark.parametrize(
+    ("model", "rewards"),
+    [(ModelInfo(DIGITS, True, False), {"ocr", "classifier"}), (CLOTHES, {"classifier"}), (PHOTOGRAPHS, set())],
+)
+def test_the_default_rewards_are_those_that_apply(model, rewards):
+    assert set(FinetuneConfig().fitted(model).reward_weights) == rewards
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_fitting_keeps_the_users_choices_and_can_be_repeated(recipe):
+    fitted = FinetuneConfig(recipe=recipe, jpeg=1, learning_rate=3e-3).fitted(PHOTOGRAPHS)
+    assert (fitted.learning_rate, fitted.reward_weights) == (3e-3, {"jpeg": 1})
+    assert FinetuneConfig(**fitted.model_dump()).fitted(PHOTOGRAPHS).model_dump() == fitted.model_dump()
+
+
+@pytest.mark.parametrize("kind", [FinetuneConfig, SampleSettings])
+def test_digits_outlast_a_change_of_another_setting(kind):
+    assert kind(digits="35").replace(seed=1).classes == "35"
