@@ -19,6 +19,7 @@ from pipeline.locations import classifiers_folder
 from pipeline.readers import strokes, tesseract
 from pipeline.readers.classifier import DigitClassifier, shipped_classifier
 from pipeline.settings import EVALUATION_COUNT, SampleSettings
+from pipeline.torch_state import full_precision
 from pipeline.weights import reading
 
 REFERENCE_FILE = "reference.safetensors"
@@ -223,7 +224,8 @@ def evaluate(pipe: DigitPipeline, settings: SampleSettings | None = None) -> Rep
     settings = settings or SampleSettings(count=EVALUATION_COUNT)
     if settings.count <= NEIGHBOURS:
         raise InputError(f"count cannot be {settings.count}: evaluation needs more than {NEIGHBOURS} of each digit")
-    return score_frame(sample_and_read(pipe, settings))
+    with full_precision(pipe.device):
+        return score_frame(sample_and_read(pipe, settings))
 
 
 def evaluate_real(settings: SampleSettings) -> Report:
