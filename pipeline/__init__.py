@@ -24,7 +24,7 @@ _HOMES = {
     "finetune": "runs.finetune",
     "read_digits": "readers.tesseract",
 }
-_OTHER_NAMES = {"DigitPipeline": "LegiblePipeline"}
+_OTHER_NAMES = {"DigitPipeline": "LegiblePipeline", "DigitUNet": "CompactUNet"}
 __all__ = [*_HOMES, *_OTHER_NAMES]
 
 

@@ -43,7 +43,7 @@ def inspect(device, method):
 
     model = models.Model.at("base", CHECKPOINTS / "base", device)
     settings = FEW.replace(method=method).fitted(model.pipe().info)
-    assert "data:image/png" in inspector.describe(model, settings, sample_and_read(model.pipe(), settings), 0)
+    assert "data:image/png" in inspector.render_sample(model, settings, sample_and_read(model.pipe(), settings), 0)
 
 
 def train_in_a_fork():

@@ -59,11 +59,10 @@ class CorePipeline(DiffusionPipeline):
         raise InputError("Classifier guidance needs Legible itself")
 
     def options(self, **chosen: Any) -> Options:
-        if self.images.null_label is None and (chosen.setdefault("guidance", 1), chosen["method"]) != (
-            1,
-            Options.method,
-        ):
-            raise InputError("Guidance cannot be changed: this model has no null label")
+        if self.images.null_label is None:
+            chosen.setdefault("guidance", 1)
+            if chosen["guidance"] != 1 or chosen["method"] != Options.method:
+                raise InputError("Guidance cannot be changed: this model has no null label")
         return Options(**chosen)
 
     @torch.no_grad()

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from numbers import Integral
 from typing import Any
 
@@ -41,8 +42,9 @@ def select(choice: Choice, spec: ImageSpec) -> tuple[int, ...]:
     return tuple(dict.fromkeys(label for label in found if label is not None))
 
 
-def words_of(text: str) -> list[str]:
-    return re.findall(r"[^\s,;]+", re.sub(r"\s*[-–]\s*", "-", unicodedata.normalize("NFKC", text)))
+@lru_cache(4096)
+def words_of(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^\s,;]+", re.sub(r"\s*[-–]\s*", "-", unicodedata.normalize("NFKC", text))))
 
 
 def find(text: str, names: Sequence[str]) -> int | None:
@@ -67,7 +69,7 @@ def parse(text: str, names: Sequence[str]) -> list[int | None]:
     # Alone, 035 is three characters. In a list, or with a repeat, it was meant as a number or a word.
     is_run = len(words) == 1 and "-" not in words[0] and len(set(words[0])) == len(words[0])
     if is_run and all(len(name) == 1 for name in names):
-        words = list(words[0])
+        words = tuple(words[0])
     longest = max((len(words_of(name)) for name in names), default=1)
     while words and None not in labels:
         starts = ((length, find(" ".join(words[:length]), names)) for length in range(longest, 0, -1))

@@ -10,7 +10,7 @@ from pipeline.training.objective import Task
 from pipeline.training.rollouts import first_order_sampler, reference_samples, trained_steps
 
 DETAIL = (0.05, 1.0)  # the range of σ in which edges form and the last noise goes
-EXAMPLE_WEIGHT = 2.0
+EXAMPLE_WEIGHT, SUBJECT_WEIGHT = 2.0, 2.0  # against that of detail; the second is for the early steps
 EXAMPLES_PER_ROLLOUT = 5  # of one iteration, so that a costly model with small batches draws few
 
 
@@ -31,17 +31,17 @@ class Anchors:
             self.labels = torch.cat([torch.full_like(labels, spec.null_label), self.labels])
 
         # Rollouts are held at the noise levels that are not trained.
-        self.bands = [DETAIL]
+        self.bands = [(*DETAIL, 1.0)]
         if skipped := trained_steps(task).start:
             sigmas = first_order_sampler(task)[0].sigmas
-            self.bands.append((sigmas[skipped - 1].item() / 2**0.5, sigmas[0].item()))
+            self.bands.append((sigmas[skipped - 1].item() / 2**0.5, sigmas[0].item(), SUBJECT_WEIGHT))
 
     def loss(self, finals: Tensor, labels: Tensor, generator: torch.Generator) -> Tensor:
         """|D − D_ref|², on rollouts noised again to a σ in each band, and on the examples at any σ."""
         count, device, parts = len(labels), self.task.device, []
-        for low, high in self.bands:
+        for low, high, weight in self.bands:
             sigma = torch.empty(count).uniform_(math.log(low), math.log(high), generator=generator).exp()
-            parts.append((finals, labels, sigma, 1 / sigma))
+            parts.append((finals, labels, sigma, weight / sigma))
         if len(self.labels):
             chosen = torch.randint(len(self.labels), (count,), generator=generator).to(device)
             sigma = torch.empty(count).log_normal_(1, 1, generator=generator)
