@@ -22,7 +22,7 @@ def main(args: Namespace) -> None:
 
     say(work.data.summary())
     if work.augments:
-        say("The images are bent and moved a little as they are learned, so that samples are not copies.")
+        say("The images are varied a little as they are learned, so that samples are not copies.")
     say(f"A sheet of the data, and of samples as it learns, will be in {out / 'sheets'}")
     with stopping_on_signal() as signalled:
         pipe = work.run(args.log_with, signalled)

@@ -7,9 +7,11 @@ import io
 import urllib.request
 from pathlib import Path
 
+from filelock import FileLock
+
 from pipeline.data.messages import naming_damage
 from pipeline.errors import InputError
-from pipeline.system.files import write_whole
+from pipeline.system.files import LOCK, write_whole
 
 MIRROR = "https://ossci-datasets.s3.amazonaws.com/mnist"
 UNPACKED_MD5 = {
@@ -24,6 +26,12 @@ MAX_FILE_BYTES = 48_000_000  # just over MNIST's largest, so whatever is cut off
 def download(folder: Path, mirror: str = MIRROR) -> Path:
     """Fetch the files that `folder` lacks or holds damaged, and check them."""
     folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / LOCK):  # another command may be fetching them too
+        fetch_missing(folder, mirror)
+    return folder
+
+
+def fetch_missing(folder: Path, mirror: str) -> None:
     for name, md5 in UNPACKED_MD5.items():
         path, url = folder / name, f"{mirror}/{name}.gz"
         if path.exists() and hashlib.md5(path.read_bytes()).hexdigest() == md5:
@@ -38,4 +46,3 @@ def download(folder: Path, mirror: str = MIRROR) -> Path:
         if hashlib.md5(data).hexdigest() != md5:
             raise InputError(f"{url} does not have MNIST's checksum")
         write_whole(path, data)
-    return folder

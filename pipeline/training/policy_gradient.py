@@ -10,7 +10,7 @@ def group_advantages(rewards: Tensor, group_size: int, pooled: bool = True, min_
     """A = (r − the group's mean)/std.
 
     If `pooled`, the std is over all groups. Otherwise the slight differences in a group that has
-    mastered its digit count as much as reading against not reading.
+    mastered its class count as much as reading against not reading.
     """
     groups = rewards.double().view(-1, group_size)
     centred = groups - groups.mean(1, keepdim=True)

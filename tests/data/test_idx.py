@@ -111,7 +111,7 @@ def test_a_download_is_checked_and_mended(write, monkeypatch):
         mnist.download(copy, (root / "nowhere").as_uri())
     with pytest.raises(InputError, match="checksum"):
         mnist.download(copy, mirror.as_uri())
-    assert not any(copy.iterdir())
+    assert not any(copy.glob("*ubyte*"))
     sums = {path.stem: hashlib.md5(gzip.decompress(path.read_bytes())).hexdigest() for path in mirror.iterdir()}
     monkeypatch.setattr(mnist, "UNPACKED_MD5", sums)
     (copy / "train-images-idx3-ubyte").write_bytes(b"half")

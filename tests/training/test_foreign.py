@@ -1,5 +1,6 @@
 """Fine-tuning diffusers' own models."""
 
+from dataclasses import replace
 from pkgutil import resolve_name
 
 import pytest
@@ -12,6 +13,7 @@ from pipeline.rewards.jpeg import bytes_above_blank
 from pipeline.settings.recipes import RECIPES
 from pipeline.training.objectives import original
 from pipeline.training.rollouts import Exploration, roll_out
+from pipeline.training.safeguards.anchors import Anchors
 from tests.models import PREDICTIONS, assert_same_weights, diffusers_pipeline, first_loss, foreign, pets, task_for
 
 SMALL = FinetuneConfig(jpeg=1, iterations=2, groups=2, group_size=2, steps=4)
@@ -55,7 +57,9 @@ def test_a_rollout_that_hardly_explores_draws_what_users_get(model):
 def test_every_recipe_trains(recipe, model):
     pipe, start = MODELS[model](), MODELS[model]()
     assert [progress.iteration for progress in finetune(pipe, SMALL.replace(recipe=recipe))] == [1, 2]
-    assert not torch.equal(pipe.unet.conv_out.weight, start.unet.conv_out.weight)
+    assert not torch.equal(pipe.unet.conv_norm_out.weight, start.unet.conv_norm_out.weight)
+    frozen = RECIPES[recipe].foreign.get("conv_rate") == 0
+    assert torch.equal(pipe.unet.conv_out.weight, start.unet.conv_out.weight) == frozen
 
 
 @pytest.mark.parametrize(
@@ -77,6 +81,22 @@ def test_a_run_resumes_exactly_and_is_a_pipeline_of_the_kind_that_it_was(predict
     assert opened(num_inference_steps=2).images[0].size == (8, 8)
 
 
+def test_only_late_steps_explore_and_the_anchors_hold_the_early_ones():
+    task = task_for(foreign(), SMALL.replace(steps=8))
+    rollouts, *_ = roll_out(task, torch.zeros(4, dtype=torch.long), torch.Generator().manual_seed(0))
+    assert rollouts.sigma[0, 0].flatten().tolist() == pytest.approx([1.79, 0.95], abs=0.01)
+    assert torch.equal(rollouts.x[0, 0, 0], rollouts.x[0, 1, 0])
+    assert not torch.equal(rollouts.x[0, 0, 1], rollouts.x[0, 1, 1])
+
+    sigmas = []
+    watched = replace(task, reference=lambda x, sigma, labels: sigmas.append(sigma) or x)
+    Anchors(watched).loss(torch.zeros(50, 3, 8, 8), torch.zeros(50, dtype=torch.long), torch.Generator().manual_seed(0))
+    (held,) = sigmas
+    assert held.min() < 0.2
+    assert held.max() > 50
+    assert not ((held > 1) & (held < 2.4)).any()
+
+
 def briefly_taught(prediction):
     """To draw noise. With random weights, the last step decides the image, and GRPO does not train that one."""
     pipe, generator = foreign(prediction, beta_end=0.005), torch.Generator().manual_seed(0)
@@ -95,6 +115,7 @@ def briefly_taught(prediction):
 def test_the_jpeg_reward_makes_fresh_samples_smaller(prediction):
     pipe, fresh = briefly_taught(prediction), SampleSettings(count=32, steps=4, seed=9)
     before = bytes_above_blank(draw_samples(pipe, fresh))
-    list(finetune(pipe, SMALL.replace(iterations=20, groups=8, learning_rate=0.01, conv_rate=1)))
+    # So small a network cannot change at one σ while the anchors hold it at the others.
+    list(finetune(pipe, SMALL.replace(iterations=20, groups=8, learning_rate=0.01, conv_rate=1, anchor=0)))
     saved = before - bytes_above_blank(draw_samples(pipe, fresh))
     assert saved.mean() > 4 * saved.std() / len(saved) ** 0.5
