@@ -27,9 +27,9 @@ UNGUARDED = {"critic": False, "anchor": 0, "coverage": 0, "min_variety": 0}
 PUBLISHED = UNGUARDED | {"trained_steps": 100}
 PLAIN_GRPO = {"critic": False, "groups": 8, "group_size": 8, "noise": 0.8, "anchor": 0.005, "kl": 5e-5}
 
-# Only late steps are trained, and no convolution, which saves time and memory. The anchors keep the pictures' subjects.
+# Only late steps are trained, and no convolution, to save time and memory. The KL and anchors keep the subjects.
 LATE_STEPS = {"steps": FOREIGN_STEPS, "trained_steps": 2, "coverage": 0, "conv_rate": 0, "learning_rate": 2e-4}
-FOREIGN_GRPO = LATE_STEPS | {"groups": 4, "group_size": 2, "kl": 0.03, "anchor": 0.1}
+FOREIGN_GRPO = LATE_STEPS | {"groups": 4, "group_size": 2, "kl": 0.045, "anchor": 0.1}
 FOREIGN_PLAIN_GRPO = LATE_STEPS | {"groups": 2, "group_size": 8}
 
 RECIPES = {
