@@ -72,7 +72,8 @@ class Record(BaseModel):
     ) -> "Record":
         config = config.fitted(start.info)
         classes = format_classes(config.chosen, start.images)
-        name = " ".join(name.split()) or f"{textwrap.shorten(classes, 60) or 'Run'} at {time.strftime('%H:%M:%S')}"
+        subject = f"Run on {textwrap.shorten(classes, 60)}" if classes else "Run"
+        name = " ".join(name.split()) or f"{subject}, {time.strftime('%H:%M:%S')}"
         if len(name) > MAX_NAME:
             raise InputError(f"A run's name can have {MAX_NAME} characters, and this has {len(name)}")
         versions = {"legible": __version__} | {name: version(name) for name in ("torch", "diffusers", "accelerate")}
