@@ -50,6 +50,7 @@ def test_the_owners_link_shows_one_run_and_nothing_else(app, visit, owners_run):
     run.mark("failed", "/home/owner/reward.py is broken")
     (run.folder / METRICS).write_text('{"iteration": 1, "seconds": 1, "images": 8, "reward": 0.5}\n')
     page = visit(f"{app.url}/?__sign=a-pass&toString=1&after={owners_run}#secret={SECRET}")
+    page.wait_for_selector("[data-gallery=after] .label")  # the buttons work once the scripts have loaded
     page.get_by_text("Link and code").click()
     link = page.locator("[data-code=link]").inner_text()
     shared = app.call("GET", "reproduce", before="base", after=owners_run).json()["references"]["after"]
