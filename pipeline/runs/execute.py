@@ -45,7 +45,7 @@ def training(
             run.mark("finished")
         else:
             trainer = resumed_trainer(run, ranks, reward, objective)
-            yield from train(run, trainer, lambda: should_stop() or run.stop_requested())
+            yield from train(run, trainer, should_stop)
         if run.stored().status == "finished":
             (run.folder / STATE_FILE).unlink(missing_ok=True)
         write_whole(run.folder / VERDICT, VERDICT_JSON.dump_json(judge(run, ranks.device, reward), indent=2))
@@ -89,7 +89,7 @@ def train(run: Run, trainer: Trainer, should_stop: Callable[[], bool]) -> Genera
     if not (run.folder / classifiers.FOLDER / classifiers.REFERENCE).exists():  # measured just now, or of format 1
         trainer.result.classifiers.write(run.folder / classifiers.FOLDER)
     snapshot_due = take_snapshot(run, trainer)
-    with closing(trainer.run(run.folder, should_stop)) as loop:
+    with closing(trainer.run(run.folder, lambda: should_stop() or run.stop_requested())) as loop:
         for progress in loop:
             log(run, progress, trainer.config)
             if trainer.seconds >= snapshot_due:

@@ -73,7 +73,7 @@ def recorded(
     run: Run, trainer: Trainer, should_stop: Callable[[], bool], held: ExitStack
 ) -> Generator[Progress, None, None]:
     with held, recording_failure(run):
-        yield from train(run, trainer, lambda: should_stop() or run.stop_requested())
+        yield from train(run, trainer, should_stop)
 
 
 def name_of(code: object) -> str:
