@@ -8,7 +8,7 @@ from importlib import import_module
 
 from pipeline.cli.arguments import parse
 from pipeline.errors import explain, is_expected
-from pipeline.system.processes import handling_stop_signals, tune_process
+from pipeline.system.processes import handling_stop_signals, importing, tune_process
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -18,7 +18,9 @@ def main(argv: Sequence[str] | None = None) -> None:
         with handling_stop_signals(signal.default_int_handler):
             args = parse(argv)
             tune_process()
-            import_module(f"pipeline.cli.{args.command}").main(args)
+            with importing():
+                command = import_module(f"pipeline.cli.{args.command}")
+            command.main(args)
     except KeyboardInterrupt:
         print("legible: interrupted", file=sys.stderr)
         sys.exit(130)

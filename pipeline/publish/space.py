@@ -21,7 +21,7 @@ ASSETS = ("ui/static/*.js", "ui/static/*.css", "ui/templates/*.html", "ui/templa
 def space_files() -> dict[Path, Path]:
     """The source of each file, by its place in the Space. Code goes only if the app imports it."""
     objectives = (recipe.objective.partition(":")[0].replace(".", "/") for recipe in RECIPES.values())
-    roots = [PACKAGE / name for name in ("cli/__init__.py", "cli/app.py", "runs/worker.py")]
+    roots = [PACKAGE / "cli/__init__.py", PACKAGE / "cli/app.py", *sorted(PACKAGE.rglob("*worker.py"))]
     code = needed_by(*roots, *(PACKAGE.parent / f"{module}.py" for module in objectives))
     code += [path.with_name("__init__.py") for path in code]
     package = (*code, *(path for pattern in ASSETS for path in PACKAGE.glob(pattern)))

@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,8 +10,7 @@ from filelock import BaseFileLock
 
 from pipeline.errors import InputError
 from pipeline.runs.run import ACTIVE, Run
-from pipeline.system.locations import PACKAGE
-from pipeline.system.processes import DETACHED
+from pipeline.system.workers import start_worker
 
 CAPACITY = 32
 OVERHEAD_SECONDS = 3  # loading, and the verdict
@@ -57,14 +55,7 @@ class RunQueue:
     def warm_worker(self) -> subprocess.Popen[str]:
         with self.changed:
             if self.worker is None or self.worker.poll() is not None:
-                self.worker = subprocess.Popen(
-                    [sys.executable, "-m", "pipeline.runs.worker", self.device],
-                    cwd=PACKAGE.parent,  # a Space runs the package without installing it
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    text=True,
-                    **DETACHED,
-                )
+                self.worker = start_worker("pipeline.runs.worker", self.device)
             return self.worker
 
     def serve(self) -> None:

@@ -67,7 +67,3 @@ def serve(folders: queue.SimpleQueue[Path | None], leaving: threading.Event, dev
                 traceback.print_exc()
         with suppress(BrokenPipeError):  # the app has gone
             os.write(replies.fileno(), f"{json.dumps(problem)}\n".encode())
-
-
-if __name__ == "__main__":
-    main(sys.argv[1])

@@ -1,5 +1,6 @@
 """Sharing the machine between torch, Tesseract and the worker."""
 
+import gc
 import os
 import signal
 import subprocess
@@ -19,8 +20,9 @@ DETACHED: dict[str, Any] = {
 def core_count() -> int:
     # A container reports its host's cores, so Spaces states the real number.
     stated = os.environ.get("CPU_CORES", "").strip()
+    usable = getattr(os, "process_cpu_count", os.cpu_count)  # a Space's Python lacks the first
     try:
-        return max(1, int(float(stated or os.cpu_count() or 1)))
+        return max(1, int(float(stated or usable() or 1)))
     except (ValueError, OverflowError):
         raise InputError(f"CPU_CORES cannot be {stated!r}: it should be a number") from None
 
@@ -48,6 +50,16 @@ def stopping_on_signal() -> Iterator[Callable[[], bool]]:
 
     with handling_stop_signals(note):
         yield lambda: bool(received)
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Looking for garbage takes a quarter of the time that torch, diffusers and Gradio need to load."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def keep_freed_memory() -> None:

@@ -52,7 +52,3 @@ def main() -> None:
                 raise
             reply = {"error": explain(error)}
         print(json.dumps(reply), file=replies, flush=True)
-
-
-if __name__ == "__main__":
-    main()
