@@ -37,7 +37,7 @@ async def visit(url: str, number: int, log: Log) -> None:
             log.errors += not reply.is_success
             return reply
 
-        async def frames(seed: int, guidance: float, fill: str = "") -> None:
+        async def frames(seed: int, guidance: float, fill: bool = False) -> None:
             queries = [{"checkpoint": name, "seed": seed, "guidance": guidance} for name in ("base", "tuned")]
             replies = await asyncio.gather(*(get("/legible/frame", {**query, "fill": fill}) for query in queries))
             log.replies += [(query, reply.json()) for query, reply in zip(queries, replies, strict=True) if not fill]
@@ -48,7 +48,7 @@ async def visit(url: str, number: int, log: Log) -> None:
 
         async def fill_stops(seed: int) -> None:
             for stop in STOPS:
-                await frames(seed, stop, fill="1")
+                await frames(seed, stop, fill=True)
 
         async def poll() -> None:
             while await get("/legible/checkpoints"):

@@ -21,7 +21,7 @@ def checkpoints(call: Call) -> dict[str, Any]:
     visitor, records = call.visitor, call.visitor.runs()
     entries: dict[str, dict[str, Any]] = {}
     kinds, origins = {}, {after: before for before, after in TUNED.items()}
-    named = (call[slot].removeprefix(START_OF) for slot in SLOTS)
+    named = (call.form.get(slot, "").removeprefix(START_OF) for slot in SLOTS)
     for reference in dict.fromkeys((*visitor.host.offered, *records, *named)):
         with suppress(*EXPECTED):
             model = visitor.model(reference)

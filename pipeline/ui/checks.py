@@ -12,7 +12,7 @@ from pipeline.settings.sampling import SampleSettings
 from pipeline.ui.costs import check_request
 from pipeline.ui.fields import field_of
 from pipeline.ui.forms import FieldError, Form, run_from, sifted, unused_by, view_from
-from pipeline.ui.web import Call
+from pipeline.ui.web import Call, NamedModel
 
 
 def chosen_classes(labels: tuple[int, ...], info: ModelInfo) -> dict[str, Any]:
@@ -20,9 +20,9 @@ def chosen_classes(labels: tuple[int, ...], info: ModelInfo) -> dict[str, Any]:
     return {"labels": labels, "text": "" if labels == info.images.labels else format_classes(labels, info.images)}
 
 
-def check_view(call: Call) -> dict[str, Any]:
+def check_view(call: Call, model: NamedModel, drawn: bool = False) -> dict[str, Any]:
     """With `drawn`, the settings must also make a gallery that one request can draw."""
-    info = call.model().info
+    info = model.info
 
     def affordable(form: Form) -> SampleSettings:
         settings = view_from(form, info)
@@ -33,24 +33,24 @@ def check_view(call: Call) -> dict[str, Any]:
         return settings
 
     try:
-        settings, problems = sifted(affordable if call["drawn"] else partial(view_from, info=info), call.query)
+        settings, problems = sifted(affordable if drawn else partial(view_from, info=info), call.form)
     except FieldError as error:  # too many classes, even with none named
         return {"problems": {error.field: str(error)}, "classes": None}
     return {"problems": problems, "classes": chosen_classes(settings.chosen, info)}
 
 
-def check_run(call: Call) -> dict[str, Any]:
+def check_run(call: Call, model: NamedModel, checkpoint: str, name: str = "", admit: bool = False) -> dict[str, Any]:
     """What Start would train. With `admit`, also whether the server would take it now."""
-    visitor, model = call.visitor, call.model()
-    config, problems = sifted(partial(run_from, info=model.info, seconds=visitor.page_seconds), call.query)
+    visitor = call.visitor
+    config, problems = sifted(partial(run_from, info=model.info, seconds=visitor.page_seconds), call.form)
     try:
-        checked_name(call["name"])
+        checked_name(name)
     except InputError as error:
         problems["name"] = str(error)
     try:
         visitor.check_from_page(model.info, config)
-        if call["admit"]:
-            visitor.admit(call["checkpoint"], config)
+        if admit:
+            visitor.admit(checkpoint, config)
     except EXPECTED as error:
         problems.setdefault(error.field if isinstance(error, FieldError) else "", visitor.explain(error))
     return {

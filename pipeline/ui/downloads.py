@@ -12,7 +12,7 @@ from pipeline.diffusion.checkpoint import Checkpoint
 from pipeline.runs import run as layout
 from pipeline.runs.run import Run
 from pipeline.training.saves import START, STATE_FILE
-from pipeline.ui.web import Call
+from pipeline.ui.web import Call, RunId
 
 CHUNK_BYTES = 2**20
 
@@ -32,8 +32,8 @@ class Outbox(io.RawIOBase):
         return b"".join(chunks)
 
 
-def download(call: Call) -> StreamingResponse:
-    run = call.visitor.own_run(call["run"])
+def download(call: Call, id: RunId) -> StreamingResponse:
+    run = call.visitor.own_run(id)
     return StreamingResponse(zipped(run.folder, files_of(run), Path(run.stored().id)), media_type="application/zip")
 
 

@@ -18,7 +18,7 @@ from pipeline.settings.sampling import SampleSettings
 from pipeline.ui.costs import sample_count
 from pipeline.ui.jobs import Priority
 from pipeline.ui.models import Model
-from pipeline.ui.web import Call, render
+from pipeline.ui.web import Call, Index, NamedModel, render
 
 MAX_COLUMNS, MAX_BARS = 10, 12
 LIGHTER, DARKER = torch.tensor([255.0, 160, 40]), torch.tensor([70.0, 160, 255])
@@ -31,8 +31,7 @@ class Column:
     predictions: tuple[Tensor, ...]  # D_c and D_∅, if the model has both
 
 
-async def inspect(call: Call) -> str:
-    model, row = call.model(), call.index("row")
+async def inspect(call: Call, model: NamedModel, row: Index) -> str:
     settings = call.view(model)
     if row >= sample_count(settings):
         raise InputError(f"This gallery has no sample {row}")

@@ -22,7 +22,7 @@ from pipeline.ui.proxies import RootFromBrowser, bypassing_proxy
 from pipeline.ui.secret import owners_secret, welcome
 from pipeline.ui.theme import THEME
 from pipeline.ui.visitors import Host
-from pipeline.ui.web import Handler, route, static_route
+from pipeline.ui.web import Handler, PageRoute, static_route
 
 EXPIRY_CHECK_SECONDS = 600
 HANDLERS: dict[str, list[Handler]] = {
@@ -44,7 +44,7 @@ def serve(address: str | None, port: int | None, share: bool, offered: Sequence[
         raise InputError(f"port cannot be {port}: it should be from 1 to 65535")
     # On ZeroGPU the CUDA that torch reports exists only inside a fine-tune.
     host, models = Host(owners_secret(), "cpu" if on_zerogpu() else str(choose_device(device)), offered), Models()
-    routes = [static_route(), *(route(handler, verb, host, models) for verb in HANDLERS for handler in HANDLERS[verb])]
+    routes = [static_route(), *(PageRoute(each, verb, host, models) for verb in HANDLERS for each in HANDLERS[verb])]
 
     @asynccontextmanager
     async def lifespan(app: object) -> AsyncIterator[None]:

@@ -19,7 +19,7 @@ from pipeline.ui.costs import within_request
 from pipeline.ui.curves import MAX_POINTS, metric_charts, reward_chart
 from pipeline.ui.forms import run_from
 from pipeline.ui.visitors import Visitor
-from pipeline.ui.web import Call, render, templates
+from pipeline.ui.web import Call, Index, NamedModel, RunId, render, templates
 
 
 def status(visitor: Visitor, run: Run) -> dict[str, Any]:
@@ -41,9 +41,9 @@ def status(visitor: Visitor, run: Run) -> dict[str, Any]:
     }
 
 
-def watch(call: Call) -> dict[str, Any]:
+def watch(call: Call, id: RunId, detail: bool = False) -> dict[str, Any]:
     """The parts of the page that show one run. Those of the Studio tab only if `detail` is asked for."""
-    visitor, run = call.visitor, call.visitor.run(call["run"])
+    visitor, run = call.visitor, call.visitor.run(id)
     state, record, rows = status(visitor, run), run.stored(), run.metrics(MAX_POINTS)
     parts: Any = templates.get_template("run.html").module
     seconds, verdict, own = 0 if record.config.iterations else record.config.seconds, run.verdict(), visitor.owns(run)
@@ -60,7 +60,7 @@ def watch(call: Call) -> dict[str, Any]:
         "outcome": parts.outcome(state, verdict),
         "reward": parts.charts([reward_chart(rows, seconds)]),
     }
-    if call["detail"]:
+    if detail:
         group, shown_as = run.group(), None if visitor.is_owner else Path(record.id)
         html |= {
             "recipe": parts.recipe(record),
@@ -71,7 +71,7 @@ def watch(call: Call) -> dict[str, Any]:
             "command": parts.command(run.command(shown_as)) if rows and own else "",
         }
     files = run.snapshot_files()
-    version, newest = visitor.model(call["run"]).version, files[-1].stem if files else ""
+    version, newest = visitor.model(id).version, files[-1].stem if files else ""
     return {
         "html": html,
         "busy": state["busy"],
@@ -82,12 +82,12 @@ def watch(call: Call) -> dict[str, Any]:
     }
 
 
-def snapshots(call: Call) -> list[dict[str, Any]]:
-    return call.visitor.run(call["run"]).snapshots(since=call.index("since"))
+def snapshots(call: Call, id: RunId, since: Index) -> list[dict[str, Any]]:
+    return call.visitor.run(id).snapshots(since)
 
 
-def animation(call: Call) -> Response:
-    found = call.visitor.run(call["run"]).snapshots()
+def animation(call: Call, id: RunId) -> Response:
+    found = call.visitor.run(id).snapshots()
     if not found:
         raise InputError("This run has no snapshots yet")
     pictures = [sheet(Frame.from_json(s), f"iteration {s['iteration']}, {s['seconds']:.0f} s") for s in found]
@@ -96,9 +96,9 @@ def animation(call: Call) -> Response:
     return Response(gif, media_type="image/gif")
 
 
-async def compare(call: Call) -> str:
+async def compare(call: Call, before: str, after: str) -> str:
     """Any two checkpoints on the same fresh noise, with the curves of those that are runs."""
-    models = [call.model(side) for side in ("before", "after")]
+    models = [call.visitor.model(before), call.visitor.model(after)]
     if (info := models[0].info) != models[1].info:
         raise InputError("Those two models draw different kinds of image, so they cannot be compared")
     settings = within_request(info, verdict_settings(call.view(models[0]).chosen, info))
@@ -117,22 +117,21 @@ async def compare(call: Call) -> str:
     )
 
 
-def start(call: Call) -> str:
-    config = run_from(call.query, call.model().info, call.visitor.page_seconds)
-    return call.visitor.start(call["checkpoint"], config, call["name"])
+def start(call: Call, model: NamedModel, checkpoint: str, name: str = "") -> str:
+    return call.visitor.start(checkpoint, run_from(call.form, model.info, call.visitor.page_seconds), name)
 
 
-def stop(call: Call) -> None:
-    call.visitor.stop(call["run"])
+def stop(call: Call, id: RunId) -> None:
+    call.visitor.stop(id)
 
 
-def resume(call: Call) -> None:
-    call.visitor.resume(call["run"])
+def resume(call: Call, id: RunId) -> None:
+    call.visitor.resume(id)
 
 
-def rename(call: Call) -> None:
-    call.visitor.own_run(call["run"]).rename(call["name"])
+def rename(call: Call, id: RunId, name: str) -> None:
+    call.visitor.own_run(id).rename(name)
 
 
-def delete(call: Call) -> None:
-    call.visitor.delete(call["run"])
+def delete(call: Call, id: RunId) -> None:
+    call.visitor.delete(id)

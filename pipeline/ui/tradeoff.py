@@ -16,7 +16,7 @@ from pipeline.ui.charts import Chart, Points
 from pipeline.ui.costs import step_cost, within_request
 from pipeline.ui.jobs import Priority
 from pipeline.ui.kinds import kind_of
-from pipeline.ui.web import Call, render
+from pipeline.ui.web import Call, Index, NamedModel, render
 from pipeline.ui.wording import words_for
 
 
@@ -38,9 +38,8 @@ EXAMPLES = 4
 Curve = Mapping[float, Report]
 
 
-async def tradeoff(call: Call) -> dict[str, Any]:
+async def tradeoff(call: Call, model: NamedModel, step: Index) -> dict[str, Any]:
     """Step 0 is the outline, and 1 the coarse curve. Each later one measures another scale of the fine curve."""
-    model, step = call.model(), call.index("step")
     info, view, methods = model.info, call.view(model), kind_of(model.info).methods
     if not methods:
         raise InputError(words_for(info)["unguided"])

@@ -2,19 +2,20 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+from fastapi import Depends, Query
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.staticfiles import StaticFiles
 
-from pipeline.errors import InputError
 from pipeline.evaluation.frames import data_uri
 from pipeline.evaluation.report import FIGURES
 from pipeline.readers.samples import outcome
@@ -41,51 +42,61 @@ def render(template: str, **values: Any) -> str:
 
 
 @dataclass(frozen=True)
-class Call:
+class Context:
     visitor: Visitor
     models: Models
-    query: dict[str, str]
-
-    def __getitem__(self, name: str) -> str:
-        return self.query.get(name, "")
-
-    def model(self, name: str = "checkpoint") -> Model:
-        return self.visitor.model(self[name])
-
-    def index(self, name: str) -> int:
-        if not (self[name].isdecimal() and len(self[name]) < 10):
-            raise InputError(f"{name} should be a whole number")
-        return int(self[name])
+    form: dict[str, str]  # every parameter as text, for the settings, whose faults are shown at their fields
 
     def view(self, model: Model) -> SampleSettings:
         """The settings on the page, fitted to `model`."""
-        return view_from(self.query, model.info)
+        return view_from(self.form, model.info)
 
 
-Handler = Callable[[Call], Any]
+# These two are async only so that FastAPI spends no thread on them.
+async def context_of(request: Request) -> Context:
+    return request.state.context
 
 
-def route(handler: Handler, method: str, host: Host, models: Models) -> Route:
-    """Serve `handler` under its name. It returns a Response, or something to send as JSON."""
+Call = Annotated[Context, Depends(context_of)]
 
-    async def endpoint(request: Request) -> Response:
-        if TOKEN_HEADER not in request.headers:  # not a cookie, which every other port of this machine would get
-            return JSONResponse({"error": f"The {TOKEN_HEADER} header is missing"}, 403)
-        visitor = host.visitor(request.headers[TOKEN_HEADER])
-        call = Call(visitor, models, dict(request.query_params))
-        try:
-            if inspect.iscoroutinefunction(handler):
-                result = await while_connected(request, handler(call))
-            else:
-                result = await run_in_threadpool(handler, call)
-        except Exception as error:
-            field = error.field if isinstance(error, FieldError) else ""
-            return JSONResponse({"error": visitor.explain(error), "field": field}, 400)
-        response = result if isinstance(result, Response) else JSONResponse(result)
-        response.headers["cache-control"] = "no-store"
-        return response
 
-    return ProxiedRoute(f"{PREFIX}/{handler.__name__}", endpoint, methods=[method], include_in_schema=False)
+async def model_named(call: Call, checkpoint: str) -> Model:
+    return call.visitor.model(checkpoint)
+
+
+NamedModel = Annotated[Model, Depends(model_named)]
+Index = Annotated[int, Query(ge=0, lt=10**9)]
+RunId = Annotated[str, Query(alias="run")]
+Handler = Callable[..., Any]
+
+
+class PageRoute(ProxiedRoute, APIRoute):
+    """Serves `handler` under its name, and words its errors for whoever asked."""
+
+    def __init__(self, handler: Handler, method: str, host: Host, models: Models) -> None:
+        self.host, self.models = host, models
+        super().__init__(f"{PREFIX}/{handler.__name__}", handler, methods=[method], include_in_schema=False)
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        answer, can_be_given_up = super().get_route_handler(), inspect.iscoroutinefunction(self.endpoint)
+
+        async def respond(request: Request) -> Response:
+            if TOKEN_HEADER not in request.headers:  # not a cookie, which every other port of this machine would get
+                return JSONResponse({"error": f"The {TOKEN_HEADER} header is missing"}, 403)
+            visitor = self.host.visitor(request.headers[TOKEN_HEADER])
+            request.state.context = Context(visitor, self.models, dict(request.query_params))
+            try:
+                response = await (while_connected(request, answer(request)) if can_be_given_up else answer(request))
+            except RequestValidationError as error:
+                fault = error.errors()[0]
+                return JSONResponse({"error": f"{fault['loc'][-1]}: {fault['msg']}", "field": ""}, 400)
+            except Exception as error:
+                field = error.field if isinstance(error, FieldError) else ""
+                return JSONResponse({"error": visitor.explain(error), "field": field}, 400)
+            response.headers["cache-control"] = "no-store"
+            return response
+
+        return respond
 
 
 def static_route() -> Route:
@@ -100,7 +111,7 @@ def static_route() -> Route:
     return ProxiedRoute(f"{PREFIX}/static/{{name}}", endpoint, include_in_schema=False)
 
 
-async def while_connected(request: Request, work: Awaitable[Any]) -> Any:
+async def while_connected(request: Request, work: Awaitable[Response]) -> Response:
     """Give up `work`, and so its place in the job queue, if the browser does."""
 
     async def disconnection() -> None:
@@ -110,7 +121,7 @@ async def while_connected(request: Request, work: Awaitable[Any]) -> Any:
     task, watcher = asyncio.ensure_future(work), asyncio.ensure_future(disconnection())
     try:
         await asyncio.wait([task, watcher], return_when=asyncio.FIRST_COMPLETED)
-        return task.result() if task.done() else None
+        return task.result() if task.done() else Response()
     finally:
         task.cancel()
         watcher.cancel()

@@ -14,18 +14,18 @@ from pipeline.ui.costs import check_work, step_cost
 from pipeline.ui.forms import FieldError
 from pipeline.ui.jobs import Priority
 from pipeline.ui.models import JOB_SIZE, Model, Models
-from pipeline.ui.web import Call
+from pipeline.ui.web import Call, NamedModel
 from pipeline.writing.line import SETTINGS, Line, read_line
 from pipeline.writing.text import spell
 
 
-async def line(call: Call) -> dict[str, Any]:
-    settings = call.view(model := call.model()).model_dump(include=set(SETTINGS))
+async def line(call: Call, model: NamedModel, text: str) -> dict[str, Any]:
+    settings = call.view(model).model_dump(include=set(SETTINGS))
     try:
-        spell(call["text"], model.info.images)
+        spell(text, model.info.images)
     except InputError as error:
         raise FieldError("text", str(error)) from None
-    return await written_line(call.models, model, call["text"], settings, Priority.NEXT)
+    return await written_line(call.models, model, text, settings, Priority.NEXT)
 
 
 async def written_line(

@@ -19,7 +19,7 @@ expect.set_options(timeout=60_000)
 # The slider's other stops are most of what a page costs the server, and few tests look at them.
 WITHOUT_OTHER_STOPS = """{
     const real = fetch;
-    window.fetch = (url, options) => String(url).includes("fill=1") && !options.signal.aborted
+    window.fetch = (url, options) => String(url).includes("fill=true") && !options.signal.aborted
         ? new Promise((_, reject) => options.signal.addEventListener("abort", () => reject(options.signal.reason)))
         : real(url, options);
 }"""

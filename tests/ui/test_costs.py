@@ -1,7 +1,7 @@
 from types import SimpleNamespace
 
 import pytest
-from starlette.applications import Starlette
+from fastapi import FastAPI
 from starlette.testclient import TestClient
 
 from pipeline import FinetuneConfig
@@ -13,7 +13,7 @@ from pipeline.ui.costs import check_request, sample_count, within_request
 from pipeline.ui.forms import view_from
 from pipeline.ui.kinds import kind_of
 from pipeline.ui.visitors import Visitor, check_work
-from pipeline.ui.web import TOKEN_HEADER, route
+from pipeline.ui.web import TOKEN_HEADER, PageRoute
 
 
 def model(side, classes, foreign):
@@ -41,11 +41,11 @@ def test_a_visitor_cannot_start_a_run_whose_verdict_would_take_an_hour():
 
 
 def test_running_out_of_memory_is_one_line_and_a_bug_is_not():
-    def failing(call):
-        raise RuntimeError(call["cause"])
+    def failing(cause: str):
+        raise RuntimeError(cause)
 
     host = SimpleNamespace(visitor=lambda token: Visitor(None, token, is_owner=False))
-    client = TestClient(Starlette(routes=[route(failing, "GET", host, None)]), headers={TOKEN_HEADER: "someone"})
+    client = TestClient(FastAPI(routes=[PageRoute(failing, "GET", host, None)]), headers={TOKEN_HEADER: "someone"})
     assert "not enough memory" in client.get("/legible/failing?cause=CUDA out of memory").json()["error"]
     with pytest.raises(RuntimeError, match="a bug"):
         client.get("/legible/failing?cause=a bug")

@@ -92,7 +92,7 @@ def test_a_visitors_picks_are_theirs_alone(app):
     def play(token, checkpoint="base", **changes):
         asked = {"checkpoint": checkpoint, "label": 3, "round": 0}
         version = app.call("GET", "game_dozen", token, **asked).json()["version"]
-        move = {"picked": "110000000000", "version": version, "going": ""}
+        move = {"picked": "110000000000", "version": version, "going": False}
         return app.call("POST", "game_next", token, **asked | move | changes)
 
     assert "Pick some" in play(ALICE, picked="1" * 12).text

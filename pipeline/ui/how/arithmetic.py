@@ -15,21 +15,21 @@ from pipeline.ui.costs import check_request
 from pipeline.ui.how.lesson import lesson, priority
 from pipeline.ui.inspector import filmstrip, signed
 from pipeline.ui.models import Model
-from pipeline.ui.web import Call
+from pipeline.ui.web import Call, Index, NamedModel
 from pipeline.ui.wording import words_for
 
 SAMPLES = 10_000  # to choose from
 
 
-async def arithmetic(call: Call) -> Response:
+async def arithmetic(call: Call, model: NamedModel, label: Index, row: Index, fill: bool = False) -> Response:
     """Always classifier-free, which is the formula beside it."""
-    model, row = call.model(), call.index("row") % SAMPLES
+    row %= SAMPLES
     if not model.info.has("null label"):
         raise InputError(words_for(model.info)["unguided"])
-    settings = lesson(call, model).replace(method="classifier-free", count=1)
+    settings = lesson(call, model, label).replace(method="classifier-free", count=1)
     check_request(model.info, settings)
     work = partial(terms, model, settings.replace(count=row + 1), row)
-    text = await call.models.jobs.result((model, "arithmetic", settings, row), work, priority(call))
+    text = await call.models.jobs.result((model, "arithmetic", settings, row), work, priority(fill))
     return Response(text, media_type="application/json")
 
 

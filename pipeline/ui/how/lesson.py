@@ -6,10 +6,10 @@ from pipeline.ui.models import Model
 from pipeline.ui.web import Call
 
 
-def lesson(call: Call, model: Model) -> SampleSettings:
+def lesson(call: Call, model: Model, label: int) -> SampleSettings:
     """The page's settings, for the one class that the tab shows."""
-    return call.view(model).replace(classes=call.index("label")).fitted(model.info)
+    return call.view(model).replace(classes=label).fitted(model.info)
 
 
-def priority(call: Call) -> Priority:
-    return Priority.FILL if call["fill"] else Priority.NOW
+def priority(fill: bool) -> Priority:
+    return Priority.FILL if fill else Priority.NOW

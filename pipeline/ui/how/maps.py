@@ -19,7 +19,7 @@ from pipeline.ui.costs import step_cost, within_request
 from pipeline.ui.how.lesson import lesson, priority
 from pipeline.ui.jobs import Priority
 from pipeline.ui.models import Model
-from pipeline.ui.web import Call
+from pipeline.ui.web import Call, Index, NamedModel
 from pipeline.ui.wording import counted
 
 SAMPLES = 100  # of the smallest models
@@ -27,25 +27,23 @@ FEWEST_IN_SNAPSHOT = 5  # of the class, for them to look like a cloud
 ONLY_ENDS = "Only the two ends are shown. A run on a few classes keeps enough snapshots to show the way between."
 
 
-async def class_map(call: Call) -> dict[str, Any]:
-    model = call.model()
-    return await background(call, model, lesson(call, model).chosen[0])
+async def class_map(call: Call, model: NamedModel, label: Index) -> dict[str, Any]:
+    return await background(call, model, lesson(call, model, label).chosen[0])
 
 
-async def cloud(call: Call) -> dict[str, Any]:
-    model = call.model()
+async def cloud(call: Call, model: NamedModel, label: Index, fill: bool = False) -> dict[str, Any]:
     if reason := unmapped(model.info):
         raise InputError(reason)
-    return await drawn(call, model, model, lesson(call, model))
+    return await drawn(call, model, model, lesson(call, model, label), priority(fill))
 
 
-async def journey(call: Call) -> dict[str, Any]:
+async def journey(call: Call, model: NamedModel, checkpoint: str, start: str, label: Index) -> dict[str, Any]:
     """From the model `start` to `checkpoint`: through its snapshots if it is a run that has them, else in one leap."""
-    model, start = call.model(), call.model("start")
-    if model.info.images != start.info.images:
+    first = call.visitor.model(start)
+    if model.info.images != first.info.images:
         raise InputError("These two models draw different kinds of image, so they cannot share a map")
-    settings = SampleSettings(classes=call.index("label")).fitted(model.info)  # as snapshots are drawn
-    run = None if call["checkpoint"] in call.visitor.host.offered else call.visitor.run(call["checkpoint"])
+    settings = SampleSettings(classes=label).fitted(model.info)  # as snapshots are drawn
+    run = None if checkpoint in call.visitor.host.offered else call.visitor.run(checkpoint)
     record = await asyncio.to_thread(run.record) if run else None
     if record and settings.chosen[0] not in record.config.chosen:
         settings = settings.replace(classes=record.config.chosen[0])
@@ -55,7 +53,7 @@ async def journey(call: Call) -> dict[str, Any]:
     stops, note = await snapshots_of(call, run, model, label) if run else [], ""
     if not stops:
         live = record and record.status in ACTIVE  # drawing from it as it trains would take its cores
-        ends = {"Before": start} if live else {"Before": start, "After": model}
+        ends = {"Before": first} if live else {"Before": first, "After": model}
         stops = [await drawn(call, model, end, settings) | {"title": title} for title, end in ends.items()]
         note = "This is where the run begins." if live else ONLY_ENDS
     return real | {"stops": stops, "note": note}
@@ -86,12 +84,14 @@ async def background(call: Call, model: Model, label: int) -> dict[str, Any]:
     return await call.models.jobs.result((model.folder, "map", label), work, Priority.NOW)
 
 
-async def drawn(call: Call, mapper: Model, model: Model, settings: SampleSettings) -> dict[str, Any]:
+async def drawn(
+    call: Call, mapper: Model, model: Model, settings: SampleSettings, urgency: Priority = Priority.NOW
+) -> dict[str, Any]:
     """`model`'s samples on `mapper`'s map. A run's map is the same however its weights change."""
     settings = within_request(model.info, settings.replace(count=max(GALLERY_SIZE, SAMPLES // step_cost(model.info))))
-    frame = await call.models.frame(model, settings, priority(call))
+    frame = await call.models.frame(model, settings, urgency)
     key = mapper.folder, "cloud", model, settings
-    return frame.to_json() | await call.models.jobs.result(key, partial(placed, mapper, frame), priority(call))
+    return frame.to_json() | await call.models.jobs.result(key, partial(placed, mapper, frame), urgency)
 
 
 async def snapshots_of(call: Call, run: Run, model: Model, label: int) -> list[dict[str, Any]]:

@@ -5,21 +5,19 @@ The server cannot: on ZeroGPU, no fork of a process that has run a backward pass
 
 import json
 import subprocess
-import sys
 import threading
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from pipeline.errors import TrainingError
-from pipeline.system.locations import PACKAGE
-from pipeline.system.processes import DETACHED
+from pipeline.system.workers import start_worker
 from pipeline.ui.costs import can_be_measured, step_cost
 from pipeline.ui.forms import run_from
 from pipeline.ui.how.lesson import lesson
 from pipeline.ui.jobs import Jobs, Priority
 from pipeline.ui.limits import LIMITS
-from pipeline.ui.web import Call
+from pipeline.ui.web import Call, Index, NamedModel
 from pipeline.ui.wording import label_of
 
 IDLE_SECONDS = 300  # after which the process ends, and gives back its memory
@@ -36,14 +34,7 @@ class UpdateProcess:
         with self.in_use:
             self.idle.cancel()
             if self.process is None or self.process.poll() is not None:
-                self.process = subprocess.Popen(
-                    [sys.executable, "-m", "pipeline.ui.how.update_worker"],
-                    cwd=PACKAGE.parent,
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    text=True,
-                    **DETACHED,
-                )
+                self.process = start_worker("pipeline.ui.how.update_worker")
             with suppress(BrokenPipeError):
                 print(json.dumps(request), file=self.process.stdin, flush=True)
             line = self.process.stdout and self.process.stdout.readline()
@@ -66,10 +57,9 @@ class UpdateProcess:
 PROCESS, JOBS = UpdateProcess(), Jobs(1, MOST_WAITING, MOST_KEPT)
 
 
-async def update(call: Call) -> dict[str, Any]:
+async def update(call: Call, model: NamedModel, label: Index) -> dict[str, Any]:
     """The first iteration of a run on one class, with the default settings."""
-    model = call.model()
-    info, settings = model.info, lesson(call, model)
+    info, settings = model.info, lesson(call, model, label)
     config = run_from({"classes": settings.chosen, "seed": settings.seed}, info, LIMITS.default_seconds)
     if info.foreign or not can_be_measured(info) or config.transitions * step_cost(info) > LIMITS.transitions:
         return {"missing": "This model is too large to update while you wait. The Studio shows a group from each run."}

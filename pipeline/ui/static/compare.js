@@ -52,7 +52,7 @@ export function mount(root) {
 
   onAction(root, {
     studio: () => show({ tab: "studio", run: view.after }),
-    sheet({ dataset: { light = "" } }) {
+    sheet({ dataset: { light = false } }) {
       const name = `${known.entries[view.after].label}, guidance ${view.guidance}, seed ${view.seed}.png`;
       return download("sheets", { ...view, light }, name);
     },

@@ -18,7 +18,7 @@ export function mount(root, trigger) {
 
   const check = latest(form, async (signal) => {
     const ask = (changes) =>
-      get("check_view", { ...settings(), ...changes, checkpoint: shownModel(), drawn: 1 }, signal);
+      get("check_view", { ...settings(), ...changes, checkpoint: shownModel(), drawn: true }, signal);
     const asked = { ...edits };
     const reply = await ask(asked);
     const valid = Object.fromEntries(Object.entries(asked).filter(([name]) => !(name in reply.problems)));

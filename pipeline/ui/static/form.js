@@ -11,7 +11,10 @@ export function setValue(form, name, value) {
   const input = form.elements[name];
   if (input?.type === "checkbox") input.checked = value;
   else if (input?.type === "radio") input.checked = input.value === value;
-  else if (input && input.value !== String(value ?? "")) input.value = value ?? "";
+  else if (input && input.value !== String(value ?? "")) {
+    input.value = value ?? "";
+    if (input === document.activeElement) input.select?.(); // or what is typed next would be added to it
+  }
 }
 
 export function mark(input, fault, message) {

@@ -123,7 +123,7 @@ export function mount(root) {
 
   async function next() {
     const picked = dozen.picked().map(Number).join("");
-    const asked = { ...query(), picked, version: hand.version, going: entry().game ? 1 : "" };
+    const asked = { ...query(), picked, version: hand.version, going: Boolean(entry().game) };
     const checkpoint = await post("game_next", asked);
     await fetchList();
     return { checkpoint, round: hand.round + 1 };

@@ -32,7 +32,7 @@ async function linkedSettings(ignored) {
     classes: kind.view.classes,
     ...asked,
     checkpoint: shownModel(),
-    drawn: 1,
+    drawn: true,
   });
   for (const [name, problem] of Object.entries(problems)) {
     ignored.add(sentence(problem));

@@ -25,7 +25,7 @@ export function bindRunForm(form, { origin, started, checked = () => {} }) {
   let refused = false; // while it is, the server is asked whether the cause is still there
 
   const check = latest(form, async (signal) => {
-    const reply = await get("check_run", { ...query(), admit: refused || "" }, signal);
+    const reply = await get("check_run", { ...query(), admit: refused }, signal);
     const values = { name: "", ...reply.values, ...edits() };
     for (const name of reply.unused) values[name] = reply.values[name];
     for (const [name, value] of Object.entries(values)) {

@@ -39,7 +39,7 @@ export function scrub(root, queries, { route = "frame", parse = unpack, draw = p
     // A run's weights change as it trains, so frames are kept by version.
     const sources = asked.map((query) => {
       const { version, live } = known.entries[query.checkpoint] ?? {};
-      return { ...query, version, live: live || "" };
+      return { ...query, version, live: Boolean(live) };
     });
     const has = (guidance) => sources.every((source) => frames.has(keyOf(source, guidance)));
     const byDistance = [
@@ -67,7 +67,7 @@ export function scrub(root, queries, { route = "frame", parse = unpack, draw = p
     const fetchFrame = async (source) => {
       const key = keyOf(source, guidance);
       if (frames.has(key)) return;
-      remember(key, parse(await get(route, { ...source, guidance, fill: purpose.urgent ? "" : 1 }, signal)));
+      remember(key, parse(await get(route, { ...source, guidance, fill: !purpose.urgent }, signal)));
     };
     try {
       await Promise.all(sources.map(fetchFrame));

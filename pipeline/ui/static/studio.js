@@ -34,7 +34,7 @@ export function mount(root) {
   }
 
   const refresh = watch(card, run, {
-    detail: 1,
+    detail: true,
     shown({ snapshot }) {
       updateSnapshots(run(), snapshot);
       if (justOpened) reveal(card.querySelector(".title"));

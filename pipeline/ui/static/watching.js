@@ -10,7 +10,7 @@ const WATCH_MS = 1500; // drawing more often takes the cores that a local run tr
 const EAGER_MS = 200; // while a run is about to begin or end
 
 // `root` has the parts of templates/run.html, and is hidden while `which()` names no run. Returns a way to ask now.
-export function watch(root, which, { detail = "", shown = () => {} } = {}) {
+export function watch(root, which, { detail = false, shown = () => {} } = {}) {
   const place = root.parentElement;
   let state = null;
 
