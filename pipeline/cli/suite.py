@@ -8,9 +8,8 @@ from pipeline.cli.compare import prepare, resumable, run_all, summarise
 from pipeline.cli.tables import print_table
 from pipeline.comparison.folder import Comparison
 from pipeline.comparison.standings import COSTS, legend
-from pipeline.comparison.suite import Ratio, chosen_tasks, headline, is_far_behind, race_for
+from pipeline.comparison.suite import CONTENDERS, Ratio, chosen_tasks, headline, is_far_behind, race_for
 from pipeline.diffusion.pipeline import LegiblePipeline
-from pipeline.settings.recipes import RECIPES
 from pipeline.system.devices import choose_device
 from pipeline.system.files import create_folder, lock_folder, write_json
 
@@ -18,7 +17,7 @@ SUMMARY = "suite.json"
 
 
 def main(args: Namespace) -> None:
-    args.recipes, tasks, comparisons = args.recipes or list(RECIPES), chosen_tasks(args.settings.tasks), {}
+    args.recipes, tasks, comparisons = args.recipes or CONTENDERS, chosen_tasks(args.settings.tasks), {}
     for name, task in tasks.items():
         start = LegiblePipeline.from_pretrained(task.checkpoint).to(choose_device(args.device))
         comparisons[name] = prepare(args.out / name, race_for(task, start, args.settings), task.checkpoint, args)

@@ -13,9 +13,13 @@ from pipeline.diffusion.pipeline import LegiblePipeline
 from pipeline.errors import InputError
 from pipeline.rewards.scoring import REWARDS
 from pipeline.settings.compare import CompareSettings, SuiteSettings, Unit
+from pipeline.settings.recipes import RECIPES
 
 FAR = 2.5  # times the leader's cost, which is more than seeds differ by
 NEAR = 0.9  # of the way to the target
+
+# With the safeguards on, the two that are left out would only be `grpo` with worse settings.
+CONTENDERS = [name for name, recipe in RECIPES.items() if recipe.published or recipe.defaults.get("safeguards", True)]
 
 Table = Mapping[str, Mapping[str, Standing]]  # by task, then by recipe
 
@@ -29,6 +33,7 @@ def chosen_tasks(text: str | None) -> dict[str, SuiteTask]:
 
 def race_for(task: SuiteTask, start: LegiblePipeline, settings: SuiteSettings) -> Race:
     own = {"classes": task.classes, "target": task.target, "variety": task.variety}
+    own["changes"] = ",".join(filter(None, ["safeguards=True", settings.changes]))
     length = {"seconds": settings.seconds or task.seconds}
     values = settings.model_dump(exclude={"tasks"}) | own | length | dict.fromkeys(REWARDS, 0) | task.weights
     return Race(start, CompareSettings(**values), task.reward, task.judged_by)

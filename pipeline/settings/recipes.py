@@ -56,7 +56,7 @@ RECIPES = {
         "Ranks the samples of a group, and makes the better ones likelier.", GRPO, {}, NO_CRITIC, FOREIGN_GRPO
     ),
     "critic": Recipe(
-        "Learns a stand-in for the reward, and follows its gradient. It is faster, but it is not GRPO.",
+        "Learns a stand-in for the reward, and follows its gradient. It gets further, but it is not GRPO.",
         "pipeline.training.objectives.critic:Critic",
         {"groups": 16, "group_size": 2, "noise": 0.3, "learning_rate": 1e-3, "rate_decay": 1 / 3} | {"kl": 0},
         {"clip": 0.2, "pooled_std": True, "updates": 1},
@@ -83,6 +83,7 @@ RECIPES = {
         "pipeline.training.objectives.ddpo:DDPO",
         AS_PUBLISHED | {"groups": 2, "group_size": 16, "steps": 50, "learning_rate": 3e-4, "clip": 5e-4, "kl": 0},
         PUBLISHED | {"noise": 1},
+        guarded={"learning_rate": 1e-3},  # with the convolutions frozen
         published=True,
     ),
     "flow-grpo": Recipe(

@@ -9,7 +9,9 @@ from PIL import Image
 
 from pipeline import __version__
 from pipeline.comparison.race import Race
+from pipeline.comparison.suite import race_for
 from pipeline.comparison.tasks import TASKS
+from pipeline.settings.compare import SuiteSettings
 from tests.support import legible
 
 pytestmark = pytest.mark.usefixtures("elsewhere", "few_samples")
@@ -90,7 +92,7 @@ def test_a_run_ends_at_the_goal_and_one_that_fails_stays_in_the_table(capsys):
     assert [(row["iteration"], row["reached"]) for row in rows_of("c")] == [("0", "0"), ("0", "0"), ("1", "1")]
 
 
-def test_the_suite_runs_every_task_and_gives_ratios(capsys, monkeypatch):
+def test_the_suite_runs_every_task_and_gives_ratios(capsys, monkeypatch, pipe):
     for name, task in TASKS.items():
         monkeypatch.setitem(TASKS, name, replace(task, classes=task.classes.replace("0-9", "5"), target=-99, variety=0))
     monkeypatch.setattr("pipeline.comparison.points.faults_of", lambda report: [])
@@ -102,6 +104,8 @@ def test_the_suite_runs_every_task_and_gives_ratios(capsys, monkeypatch):
     }
     assert [ratio["to_rival"] for ratio in summary["ratios"] if ratio["unit"] == "images"] == [{"low": 1, "high": 1}]
     monkeypatch.setattr(Race, "run", None)
+    rival = race_for(TASKS["ocr"], pipe, SuiteSettings()).contender("nft", None)
+    assert (rival.config.guarded, rival.published) == (True, True)
     legible(f"{line} --tasks flare")
     assert json.loads(Path("s/suite.json").read_text())["tasks"]["flare"] == summary["tasks"]["flare"]
 
