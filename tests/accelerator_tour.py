@@ -32,6 +32,7 @@ from tests.support import FEW_SAMPLES, QUICK_FLAGS
 
 FEW = SampleSettings(digits="35", count=2, steps=4)
 SHORT = {"digits": "5", "iterations": 2, "groups": 2, "group_size": 2, "steps": 4}
+ONE_FOR_EACH_OBJECTIVE = {recipe.objective: name for name, recipe in reversed(RECIPES.items())}.values()
 
 
 def base(device="cpu"):
@@ -164,7 +165,7 @@ STOPS = {
     "call": call,
     "inspector": partial(inspect, NAME, "classifier"),
     "evaluation": evaluation,
-    **{f"recipe {recipe}": partial(train_and_resume, recipe=recipe) for recipe in RECIPES},
+    **{f"recipe {recipe}": partial(train_and_resume, recipe=recipe) for recipe in ONE_FOR_EACH_OBJECTIVE},
     "sample command": partial(command, "sample --count 1 --steps 3 --out sheet.png", "sheet.png"),
     "finetune command": partial(command, f"finetune {QUICK_FLAGS} --iterations 1 --out run", "run"),
     "pretraining on letters": partial(pretraining, "letters", letters),

@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -10,6 +11,9 @@ from tests.support import FEW_SAMPLES
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ["PYTHONPATH"] = (
+    f"{Path(__file__).with_name('startup')}{os.pathsep}{os.environ.get('PYTHONPATH', '')}".rstrip(os.pathsep)
+)
 tune_process()
 
 

@@ -20,6 +20,7 @@ FEW_SAMPLES = {
     "pipeline.publish.export.SAMPLES": 8,
     "pipeline.publish.export.FOREIGN_SAMPLES": 8,
     "pipeline.training.safeguards.guards.MOST_EXAMPLES": 8,
+    "pipeline.training.safeguards.guards.OTHER_EXAMPLES": 0.25,
 }
 
 

@@ -3,6 +3,7 @@ import re
 import pytest
 
 from benchmarks.harness import ROOT, serving
+from pipeline import FinetuneConfig
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 # The released manual's examples are kept word for word. One that today's manual shares runs once.
@@ -16,8 +17,9 @@ EXAMPLES = [pytest.param(code, id=name) for code, name in sorted(NAMES.items())]
 
 
 @pytest.mark.parametrize("code", EXAMPLES)
-def test_an_example_runs(code, tmp_path, home, monkeypatch, capsys):
+def test_an_example_runs(code, tmp_path, home, monkeypatch, capsys, few_samples):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(FinetuneConfig, "share_done", lambda config, iterations, seconds: iterations / 2)
     if "gradio_client" in code:
         with serving(home, SPACE_ID="someone/legible") as app:
             exec(code.replace("http://127.0.0.1:7860", app.url), {})

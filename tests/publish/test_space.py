@@ -38,7 +38,7 @@ def test_from_the_wheel_to_a_space_that_fine_tunes(tmp_path, home):
 
     commands = [f"finetune --checkpoint tuned --iterations 1 {QUICK_FLAGS}", "deploy someone/legible --dry-run space"]
     script = "import sys, pipeline.cli\nfor line in sys.argv[1:]: pipeline.cli.main(line.split())"
-    env = {**os.environ, "PYTHONPATH": str(site)}
+    env = {**os.environ, "PYTHONPATH": f"{site}{os.pathsep}{os.environ['PYTHONPATH']}"}
     subprocess.run([sys.executable, "-c", script, *commands], cwd=tmp_path, env=env, check=True)
     assert len(list((home / "runs").glob("*/verdict.json"))) == 1
     assert files_in(space) == {place.as_posix() for place in space_files()}
@@ -49,6 +49,7 @@ def test_from_the_wheel_to_a_space_that_fine_tunes(tmp_path, home):
         run = app.call("POST", "start", "a-visitor", checkpoint="base", recipe="nft", seconds=1, **QUICK).json()
         wait_until((home / "visitors" / run / "verdict.json").exists)
         assert "fresh samples" in app.call("GET", "watch", "a-visitor", run=run).json()["html"]["outcome"]
+        assert app.call("GET", "update", "a-visitor", checkpoint="base", label=5).json()["ratios"]
         assert app.worker().cwd() == str(space)
 
 
@@ -140,6 +141,7 @@ def test_a_refusal_gives_the_hubs_reason_and_only_advice_that_fits(hub, argument
     assert {a for a in ("paid plan", "over 30 days old, and allows two Spaces", "hf auth login") if a in said} == advice
 
 
+@pytest.mark.usefixtures("few_samples")
 def test_export_pushes_but_never_publicly_when_asked_for_private(hub):
     assert "is public" in refusal_of("export base --push someone/digits --private")
     assert hub.files == {}

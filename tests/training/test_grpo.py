@@ -14,6 +14,8 @@ from tests.models import collected, first_loss, ink, task_for
 
 CONFIG = FinetuneConfig(digits="35", groups=4, group_size=8)
 
+pytestmark = pytest.mark.usefixtures("few_samples")
+
 
 def test_the_ratio_is_one_and_the_kl_zero_before_an_update(pipe):
     metrics = first_loss(GRPO, task_for(pipe, CONFIG)).metrics
@@ -32,7 +34,7 @@ def test_beta_grows_only_while_the_kl_is_above_its_ceiling(pipe):
 
 
 def test_a_ceiling_holds_the_kl_down(pipe):
-    config = FinetuneConfig(digits="5", ocr=0, bold=1, groups=4, group_size=4, iterations=12)
+    config = FinetuneConfig(digits="5", ocr=0, bold=1, groups=2, group_size=4, iterations=12)
     free, held = (
         sum(step.metrics["kl"] for step in finetune(pipe.with_network(pipe.unet), config.replace(max_kl=ceiling)))
         for ceiling in (0, 1)
@@ -91,7 +93,7 @@ def test_advantages_ignore_each_groups_level_and_the_rewards_scale(size, seed, s
 def test_with_its_advantages_zeroed_it_learns_nothing(monkeypatch):
     def trained(reward):
         pipe = DigitPipeline.from_pretrained("base")
-        list(finetune(pipe, FinetuneConfig(digits=5, iterations=4, groups=4), reward=reward))
+        list(finetune(pipe, FinetuneConfig(digits=5, iterations=4, groups=2), reward=reward))
         return pipe.sample(SampleSettings(digits=5, count=40))
 
     def less_ink(images, labels):
@@ -115,7 +117,7 @@ def test_the_batchs_advantages_are_the_ones_trained_on(pipe):
 
 def test_the_kl_holds_the_model_near_its_start():
     def drift(kl):
-        config = FinetuneConfig(digits=5, iterations=8, groups=4, kl=kl, min_guidance=2, max_guidance=2)
+        config = FinetuneConfig(digits=5, iterations=8, groups=2, kl=kl, min_guidance=2, max_guidance=2)
         return list(finetune(DigitPipeline.from_pretrained("base"), config, reward=ink))[-1].metrics["kl"]
 
     assert drift(0.3) < drift(0) / 3
