@@ -8,18 +8,20 @@ from typing import Any
 from benchmarks.timing import Rows
 from pipeline import FinetuneConfig, LegiblePipeline, SampleSettings, evaluate, finetune
 from pipeline.evaluation.report import Report
+from pipeline.readers.tesseract import DIGITS
 
 SEED = 1000  # the defaults were chosen on others
 FIGURES = ("variety", "shapes", "accuracy", "haze", "roughness")
 OTHER_SAMPLERS = ({"guidance": 1}, {"guidance": 7}, {"steps": 20})
 
 
-def trained(home: Path, recipe: str, classes: str, seconds: int, seed: int = SEED) -> LegiblePipeline:
+def trained(home: Path, recipe: str, classes: str, seconds: int, seed: int = SEED) -> tuple[LegiblePipeline, str]:
+    """The model, and the run in words."""
     pipe = LegiblePipeline.from_pretrained("base")
     config = FinetuneConfig(recipe=recipe, classes=classes, seconds=seconds, seed=seed)
-    for _ in finetune(pipe, config, out=home / f"{recipe}-{classes}-{seconds}-{seed}"):
-        pass
-    return pipe
+    iterations = sum(1 for _ in finetune(pipe, config))
+    pipe.save_pretrained(home / f"{recipe}-{classes}-{seconds}-{seed}")
+    return pipe, f"`{recipe}`, {classes}, {seconds} s, seed {seed}, {iterations} iterations"
 
 
 def report_on(pipe: LegiblePipeline, classes: str, count: int, **sampler: Any) -> Report:
@@ -39,14 +41,15 @@ def means(reports: Sequence[Report]) -> str:
 def measure(home: Path) -> Rows:
     for recipe in ("grpo", "critic"):
         for seed in range(SEED, SEED + 3):
-            pipe = trained(home, recipe, "5", 20, seed)
-            yield f"`{recipe}`, 5s, 20 s, seed {seed}", means([report_on(pipe, "5", 500)]), ""
-        reports = []
-        for digit in "0123456789":
-            pipe = trained(home, recipe, digit, 60)
+            pipe, run = trained(home, recipe, "5", 20, seed)
+            yield run, means([report_on(pipe, "5", 500)]), ""
+        reports, untaught = [], []
+        for digit in DIGITS:
+            pipe, run = trained(home, recipe, digit, 60)
             reports.append(report_on(pipe, digit, 500))
+            untaught.append(report_on(pipe, ",".join(DIGITS.replace(digit, "")), 20))
             away = (f"{read(report_on(pipe, digit, 200, **sampler)):.2f} at {sampler}" for sampler in OTHER_SAMPLERS)
-            yield f"`{recipe}`, {digit}s, 60 s", means(reports[-1:]), f"read {', '.join(away)}"
-        yield f"`{recipe}`, the mean of those ten", means(reports), ""
-        pipe = trained(home, recipe, "0-9", 300)
-        yield f"`{recipe}`, ten digits, 300 s", means([report_on(pipe, "0-9", 200)]), ""
+            yield run, means(reports[-1:]), f"read {', '.join(away)}"
+        yield f"`{recipe}`, the mean of those ten", means(reports), f"the digits not taught: {means(untaught)}"
+        pipe, run = trained(home, recipe, "0-9", 300)
+        yield run, means([report_on(pipe, "0-9", 200)]), ""
