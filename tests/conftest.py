@@ -11,10 +11,14 @@ from tests.support import FEW_SAMPLES
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 os.environ["HF_HUB_OFFLINE"] = "1"
-os.environ["PYTHONPATH"] = (
-    f"{Path(__file__).with_name('startup')}{os.pathsep}{os.environ.get('PYTHONPATH', '')}".rstrip(os.pathsep)
-)
 tune_process()
+
+
+@pytest.fixture(autouse=True, scope="session")
+def short_verdicts_in_other_processes():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(Path(__file__).with_name("startup")), prepend=os.pathsep)
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -52,16 +52,20 @@ export function onEdit(form, edited, settled) {
   });
 }
 
-// Wraps `check` so that a newer call ends an older one, and a failure is shown in `form`.
+// Wraps `check` so that a newer call ends an older one and answers for it, and a failure is shown in `form`.
 export function latest(form, check) {
-  let controller;
-  return async (...given) => {
-    controller?.abort();
-    const { signal } = (controller = new AbortController());
+  let controller, newest;
+  async function attempt(signal, given) {
     try {
       return await check(signal, ...given);
     } catch (error) {
+      if (signal.aborted) return newest;
       report(form, error, "check");
     }
+  }
+  return (...given) => {
+    controller?.abort();
+    controller = new AbortController();
+    return (newest = attempt(controller.signal, given));
   };
 }
