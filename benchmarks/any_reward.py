@@ -1,14 +1,15 @@
 """Black-box rewards that nothing was tuned on: as they are, with wild scores, and in tiny units."""
 
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
-from benchmarks.finetunes import SEED
+from benchmarks.finetunes import PACE, lasting
 from benchmarks.timing import Rows
-from pipeline import FinetuneConfig, LegiblePipeline, SampleSettings, evaluate, finetune
+from pipeline import LegiblePipeline, SampleSettings, evaluate, finetune
 from pipeline.readers.tesseract import INK
 from pipeline.rewards.custom import RewardFunction
 from pipeline.system.seeds import stream
@@ -47,14 +48,14 @@ def variants(reward: RewardFunction, deviation: float) -> dict[str, RewardFuncti
     return {"": reward, ", with wild scores": wild, ", times 1e-6": lambda *batch: 1e-6 * reward(*batch)}
 
 
-def measure(home: Path) -> Rows:
+def measure(home: Path, recipes: Iterable[str] = PACE) -> Rows:
     for name, (digit, reward) in REWARDS.items():
         settings, labels = SampleSettings(classes=digit, count=500, seed=7), torch.full((500,), int(digit))
         before = reward(LegiblePipeline.from_pretrained("base").sample(settings), labels)
-        for recipe in ("grpo", "critic"):
+        for recipe in recipes:
             for how, variant in variants(reward, before.std().item()).items():
                 pipe = LegiblePipeline.from_pretrained("base")
-                config = FinetuneConfig(recipe=recipe, classes=digit, seconds=SECONDS, seed=SEED)
+                config = lasting(SECONDS, recipe, digit)
                 for _ in finetune(pipe, config, reward=variant):
                     pass
                 gain = (reward(pipe.sample(settings), labels).mean() - before.mean()) / before.std()

@@ -1,7 +1,7 @@
 """What Legible's own two recipes do to the digits at their default settings."""
 
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +11,23 @@ from pipeline.evaluation.report import Report
 from pipeline.readers.tesseract import DIGITS
 
 SEED = 1000  # the defaults were chosen on others
+PACE = {"grpo": 2.3, "critic": 3.4}  # iterations a second, as measured on two Zen 3 cores
 FIGURES = ("variety", "shapes", "accuracy", "haze", "roughness")
 OTHER_SAMPLERS = ({"guidance": 1}, {"guidance": 7}, {"steps": 20})
 
 
+def lasting(seconds: int, recipe: str, classes: str, seed: int = SEED) -> FinetuneConfig:
+    """In iterations, since in the same seconds one CPU does five times as many as another."""
+    return FinetuneConfig(recipe=recipe, classes=classes, iterations=round(seconds * PACE[recipe]), seed=seed)
+
+
 def trained(home: Path, recipe: str, classes: str, seconds: int, seed: int = SEED) -> tuple[LegiblePipeline, str]:
     """The model, and the run in words."""
-    pipe = LegiblePipeline.from_pretrained("base")
-    config = FinetuneConfig(recipe=recipe, classes=classes, seconds=seconds, seed=seed)
-    iterations = sum(1 for _ in finetune(pipe, config))
+    pipe, config = LegiblePipeline.from_pretrained("base"), lasting(seconds, recipe, classes, seed)
+    for _ in finetune(pipe, config):
+        pass
     pipe.save_pretrained(home / f"{recipe}-{classes}-{seconds}-{seed}")
-    return pipe, f"`{recipe}`, {classes}, {seconds} s, seed {seed}, {iterations} iterations"
+    return pipe, f"`{recipe}`, {classes}, {config.iterations} iterations, seed {seed}"
 
 
 def report_on(pipe: LegiblePipeline, classes: str, count: int, **sampler: Any) -> Report:
@@ -38,8 +44,8 @@ def means(reports: Sequence[Report]) -> str:
     return ", ".join([f"read {statistics.mean(map(read, reports)):.3f}", *figures])
 
 
-def measure(home: Path) -> Rows:
-    for recipe in ("grpo", "critic"):
+def measure(home: Path, recipes: Iterable[str] = PACE) -> Rows:
+    for recipe in recipes:
         for seed in range(SEED, SEED + 3):
             pipe, run = trained(home, recipe, "5", 20, seed)
             yield run, means([report_on(pipe, "5", 500)]), ""
