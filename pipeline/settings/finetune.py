@@ -104,6 +104,8 @@ class FinetuneConfig(ClassSettings, SafeguardSettings, RewardWeights):
             raise InputError(f"The {name} reward cannot be used: {LACKS[lacking[name]]}")
         if not fitted.reward_weights and model.has("classifiers"):
             fitted = fitted.with_defaults(classifier=1)
+        if fitted.needs_tesseract:  # being read keeps a character on its class, and the legible ones are not typical
+            fitted = fitted.with_defaults(margin=0)
         idle = {name: 0 for name, need in SAFEGUARD_NEEDS.items() if not model.has(need)}
         if not model.has("null label") and "max_guidance" not in RECIPES[self.recipe].fixed:
             idle |= {"min_guidance": 1, "max_guidance": 1, "far_guidance": 0}

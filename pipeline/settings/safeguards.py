@@ -13,6 +13,7 @@ SWITCH = TypeAdapter(bool)
 class SafeguardSettings(BaseModel):
     safeguards: bool = Field(True, description="Whether the safeguards start on or off. Each can still be set alone.")
     on_class: float = Field(0.5, ge=0, le=5, description="Penalty for no longer looking like the class asked for.")
+    margin: float = Field(1, ge=0, le=5, description="Extends that penalty to images that come near another class.")
     min_variety: float = Field(0.83, ge=0, le=1, description="Below this variety, samples are pushed apart.")
     coverage: float = Field(0, ge=0, le=5, description="Spreads samples like the starting model's good ones.")
     specks: float = Field(0.5, ge=0, le=5, description="Penalty for a stray mark beside the main one.")
@@ -29,7 +30,12 @@ class SafeguardSettings(BaseModel):
 
 
 UNGUARDED = dict.fromkeys(SafeguardSettings.model_fields.keys() - {"safeguards"}, 0) | {"conv_rate": 1}
-SAFEGUARD_NEEDS: dict[str, Need] = {"on_class": "classifiers", "specks": "ink", "follow": "null label"}
+SAFEGUARD_NEEDS: dict[str, Need] = {
+    "on_class": "classifiers",
+    "margin": "classifiers",
+    "specks": "ink",
+    "follow": "null label",
+}
 
 
 def as_switch(value: Any) -> bool | None:

@@ -21,6 +21,7 @@ LABELS = {
     "pooled_std": "Pooled spread",
     "unscored": "Unscored batches",
     "on_class": "Staying on class",
+    "margin": "Margin to other classes",
     "safeguards": "Safeguards on",
     "interval_low": "Interval start",
     "interval_high": "Interval end",

@@ -3,11 +3,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline import FinetuneConfig, Loss, finetune
+from pipeline import FinetuneConfig, Loss, SampleSettings, finetune
 from pipeline.settings.recipes import RECIPES
 from pipeline.training.objectives.grpo import GRPO
 from pipeline.training.safeguards.scale import RewardScale
 from tests.models import ink, task_for
+from tests.support import QUICK
 
 CONFIG = FinetuneConfig(digits="35", groups=4, group_size=8)
 FIVES = slice(150, 180)
@@ -111,6 +112,17 @@ def test_any_recipe_runs_with_the_safeguards_or_without(recipe):
     on, off = (FinetuneConfig(recipe=recipe, safeguards=switch) for switch in ("True", "False"))
     assert min(on.anchor, on.on_class, on.min_variety) > 0
     assert not off.guarded
+
+
+def test_the_margin_tells_a_doubtful_image_from_a_clear_one_unless_tesseract_rewards(pipe):
+    threes, eights = pipe.sample(SampleSettings(classes="3,8", count=16)).float().chunk(2)
+    labels = torch.full((16,), 3)
+
+    def penalty_for_a_trace_of_eight(**settings):
+        on_class = task_for(pipe, FinetuneConfig(**QUICK | settings)).safeguards.bonuses["on_class"]
+        return (on_class(threes, labels, None) - on_class(threes.lerp(eights, 0.3), labels, None)).median()
+
+    assert penalty_for_a_trace_of_eight(ocr=0, jpeg=1) > 0.01 > penalty_for_a_trace_of_eight()
 
 
 def test_the_safeguards_weigh_the_same_beside_a_loss_of_any_size(pipe):
