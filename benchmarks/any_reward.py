@@ -1,7 +1,6 @@
-"""Black-box rewards that nothing was tuned on: as they are, with wild scores, and in tiny units."""
+"""Black-box rewards: as they are, with wild scores, and in tiny units."""
 
 import zlib
-from collections.abc import Iterable
 from pathlib import Path
 
 import torch
@@ -48,11 +47,11 @@ def variants(reward: RewardFunction, deviation: float) -> dict[str, RewardFuncti
     return {"": reward, ", with wild scores": wild, ", times 1e-6": lambda *batch: 1e-6 * reward(*batch)}
 
 
-def measure(home: Path, recipes: Iterable[str] = PACE) -> Rows:
+def measure(home: Path) -> Rows:
     for name, (digit, reward) in REWARDS.items():
         settings, labels = SampleSettings(classes=digit, count=500, seed=7), torch.full((500,), int(digit))
         before = reward(LegiblePipeline.from_pretrained("base").sample(settings), labels)
-        for recipe in recipes:
+        for recipe in PACE:
             for how, variant in variants(reward, before.std().item()).items():
                 pipe = LegiblePipeline.from_pretrained("base")
                 config = lasting(SECONDS, recipe, digit)

@@ -1,7 +1,7 @@
 """What Legible's own two recipes do to the digits at their default settings."""
 
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -44,8 +44,8 @@ def means(reports: Sequence[Report]) -> str:
     return ", ".join([f"read {statistics.mean(map(read, reports)):.3f}", *figures])
 
 
-def measure(home: Path, recipes: Iterable[str] = PACE) -> Rows:
-    for recipe in recipes:
+def measure(home: Path) -> Rows:
+    for recipe in PACE:
         for seed in range(SEED, SEED + 3):
             pipe, run = trained(home, recipe, "5", 20, seed)
             yield run, means([report_on(pipe, "5", 500)]), ""
