@@ -85,7 +85,8 @@ def space(tmp_path_factory, scheduler):
     (home / "cgroup").write_text("0::/space")
     with stand_in(scheduler) as url:
         variables = {"SPACES_ZERO_GPU": "true", "SPACES_ZERO_DEVICE_API_URL": url, "SPACE_ID": "someone/legible"}
-        variables |= {"ZEROGPU_OFFLOAD_DIR": str(home), "ZEROGPU_PROC_SELF_CGROUP_PATH": str(home / "cgroup")}
+        variables |= {"ZEROGPU_PROC_SELF_CGROUP_PATH": str(home / "cgroup")}
+        variables |= {"ZEROGPU_OFFLOAD_DIR": str(home / "tensors")}  # spaces empties it at the start
         with serving(home, script=home / "app.py", HF_HOME=str(home), **variables) as server:
             yield server
     assert not (forbidden := home / "forbidden").exists(), f"The server process called {forbidden.read_text()}"
