@@ -34,7 +34,7 @@ def config(stored: Json, own_objective: bool) -> Json:
         unguarded = "plain-grpo" if settings["kl"] else "no-safeguards"
         recipe = "critic" if with_critic else "grpo" if guarded else unguarded
         settings |= {"rate_decay": 1 / 3, "pooled_std": True, "catch_up": 0.5}
-    implied = UNGUARDED | ONE_SAMPLER | {"safeguards": guarded, "rate_decay": 0, "unscored": 0}
+    implied = UNGUARDED | ONE_SAMPLER | {"safeguards": guarded, "rate_decay": 0, "unscored": 0, "max_kl": 0}
     return implied | settings | RECIPES[recipe].fixed | {"recipe": recipe}
 
 

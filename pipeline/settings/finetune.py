@@ -104,6 +104,8 @@ class FinetuneConfig(ClassSettings, SafeguardSettings, RewardWeights):
             raise InputError(f"The {name} reward cannot be used: {LACKS[lacking[name]]}")
         if not fitted.reward_weights and model.has("classifiers"):
             fitted = fitted.with_defaults(classifier=1)
+        if not fitted.reward_weights and self.safeguards and not model.foreign:
+            fitted = fitted.with_defaults(**RECIPES[self.recipe].own_reward)
         if fitted.needs_tesseract:  # being read keeps a character on its class, and the legible ones are not typical
             fitted = fitted.with_defaults(margin=0)
         idle = {name: 0 for name, need in SAFEGUARD_NEEDS.items() if not model.has(need)}

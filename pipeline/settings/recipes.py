@@ -20,6 +20,7 @@ class Recipe:
     fixed: Values = field(default_factory=dict)  # settings that the objective has no use for
     foreign: Values = field(default_factory=FOREIGN.copy)  # in place of `settings`, for a diffusers U-Net
     guarded: Values = field(default_factory=dict)  # in place of `settings`, with the safeguards on
+    own_reward: Values = field(default_factory=dict)  # in place of those, if a user's reward is the only one
     published: bool = False  # someone else's method, kept true to its source
     draws: int = 0  # how often it noises each image again, if that does not go with the steps
 
@@ -50,10 +51,18 @@ FOREIGN_UPDATES = LATE_STEPS | {"groups": 2, "group_size": 4, "updates": 1, "noi
 FOREIGN_GRPO = FOREIGN_UPDATES | {"kl": 0.03, "max_kl": 3, "rate_decay": 0.3}
 FOREIGN_CRITIC = LATE_STEPS | {"groups": 4, "group_size": 2, "kl": 0.07, "anchor": 0.1, "coverage": 0}
 
+# A user's reward may pay for any drift, up to scribbles that a classifier still takes for the class. These ceilings are
+# about the KL that learning to be read needs. The critic's is higher because its rollouts add less noise.
+GRPO_CEILING, CRITIC_CEILING = {"max_kl": 120}, {"kl": 3e-3, "max_kl": 500}
+
 DEFAULT_RECIPE = "grpo"
 RECIPES = {
     "grpo": Recipe(
-        "Ranks the samples of a group, and makes the better ones likelier.", GRPO, {}, NO_CRITIC, FOREIGN_GRPO
+        "Ranks the samples of a group, and makes the better ones likelier.",
+        GRPO,
+        fixed=NO_CRITIC,
+        foreign=FOREIGN_GRPO,
+        own_reward=GRPO_CEILING,
     ),
     "critic": Recipe(
         "Learns a stand-in for the reward, and follows its gradient. It gets further, but it is not GRPO.",
@@ -62,6 +71,7 @@ RECIPES = {
         {"clip": 0.2, "pooled_std": True, "updates": 1},
         FOREIGN_CRITIC,
         guarded={"coverage": 0.7, "anchor": 0.03},
+        own_reward=CRITIC_CEILING,
     ),
     "plain-grpo": Recipe(
         "Textbook GRPO, with the KL as its only safeguard.", GRPO, TEXTBOOK | {"kl": 0.01}, NO_CRITIC, FOREIGN_UPDATES

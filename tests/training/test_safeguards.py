@@ -125,6 +125,24 @@ def test_the_margin_tells_a_doubtful_image_from_a_clear_one_unless_tesseract_rew
     assert penalty_for_a_trace_of_eight(ocr=0, jpeg=1) > 0.01 > penalty_for_a_trace_of_eight()
 
 
+@pytest.mark.parametrize("recipe", ["grpo", "critic"])
+def test_only_a_users_own_reward_brings_a_ceiling_on_the_kl(base, recipe):
+    def ceiling(**settings):
+        return FinetuneConfig(recipe=recipe, **settings).with_own_reward().fitted(base.info).max_kl
+
+    assert ceiling() > 0
+    assert ceiling(max_kl=0) == ceiling(safeguards=False) == FinetuneConfig(recipe=recipe).fitted(base.info).max_kl == 0
+
+
+def test_the_ceiling_holds_back_a_reward_that_pays_for_any_drift(pipe):
+    def last_kl(max_kl):
+        config = FinetuneConfig(recipe="critic", classes="4", groups=4, steps=4, max_guidance=1, iterations=10)
+        *_, last = finetune(pipe.with_network(pipe.unet), config.replace(max_kl=max_kl), reward=ink)
+        return last.metrics["kl"]
+
+    assert last_kl(1) < last_kl(0) / 3
+
+
 def test_the_safeguards_weigh_the_same_beside_a_loss_of_any_size(pipe):
     def trained(size):
         class Scaled(GRPO):
