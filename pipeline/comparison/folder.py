@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 from safetensors.torch import save
 
 from pipeline.comparison.plots import plot
-from pipeline.comparison.points import Clock, Point
+from pipeline.comparison.points import Point
 from pipeline.comparison.race import Contender, Race, Result
 from pipeline.comparison.standings import Standing
 from pipeline.errors import InputError
@@ -126,7 +126,7 @@ class Comparison:
 
     @property
     def start(self) -> Point:
-        return self.race.gauge.point(self.race.gauge.start_look, Clock())
+        return self.race.gauge.start_point
 
     @property
     def sampling(self) -> str:

@@ -31,6 +31,16 @@ class Goal:
         """Without a level to reach, recipes are ranked by their reward when the budget runs out."""
         return self.reward is not None or self.read is not None
 
+    def progress(self, start: "Point", now: "Point") -> float:
+        """The share of the way to its levels that a run has come."""
+
+        def share(name: str, level: float) -> float:
+            first, latest = start.figure(name) or 0, now.figure(name) or 0
+            return 1 if latest >= level else max(0, latest - first) / abs(level - first or 1)
+
+        levels = {"reward": self.reward, "read": self.read}
+        return min((share(name, level) for name, level in levels.items() if level is not None), default=1)
+
     def __str__(self) -> str:
         levels = {"a reward": self.reward, "a read rate": self.read, "a variety": self.variety}
         return " and ".join(f"{name} of {level:g}" for name, level in levels.items() if level is not None)
@@ -104,6 +114,10 @@ class Gauge:
     @cached_property
     def start_look(self) -> Look:
         return self.look(self.start, self.count, "start")
+
+    @cached_property
+    def start_point(self) -> Point:
+        return self.point(self.start_look, Clock())
 
     @cached_property
     def inherited(self) -> list[Fault]:

@@ -23,7 +23,8 @@ from pipeline.training.loop import Trainer
 from pipeline.training.objective import Objective, Task
 
 GROWTH = 1.2  # a run is measured after its first iteration, and then whenever it has spent this much more
-FOREIGN_GROWTH = 2.0  # a diffusers model is slow to measure
+SPARSE_GROWTH = 2.0  # for a diffusers model, which is slow to measure, and for a run that has only begun
+BEGUN = 1 / 3  # of the way to the goal. Before that, twice the cost will not get a run there
 MOST_ITERATIONS = 1_000_000
 READING_REWARDS = {"ocr", "classifier", "tiered"}  # with no others, the read rate says it all
 
@@ -126,7 +127,8 @@ class Race:
                 last = trainer.finished or getattr(clock, unit) >= budget
                 points.append(self.gauge.measure(trainer.result, clock, seed, last, arrived))
                 arrived |= points[-1].reached
-                due = getattr(clock, unit) * (FOREIGN_GROWTH if self.start.foreign else GROWTH)
+                sparse = self.start.foreign or self.goal.progress(self.gauge.start_point, points[-1]) < BEGUN
+                due = getattr(clock, unit) * (SPARSE_GROWTH if sparse else GROWTH)
         except TrainingError as error:
             return Result(contender.name, seed, points, failure=str(error))
         shown = gallery(trainer.result, self.config.classes).to_json() if seed == self.settings.first_seed else None

@@ -47,14 +47,9 @@ class Standing:
     @property
     def progress(self) -> float:
         """The share of the way to the goal that its median seed ever came while it was sound."""
-        levels = {name: level for name in ("reward", "read") if (level := getattr(self.goal, name)) is not None}
-
-        def share(point: Point, name: str) -> float:
-            start, now = self.start.figure(name) or 0, point.figure(name) or 0
-            return 1 if now >= levels[name] else max(0, now - start) / abs(levels[name] - start or 1)
 
         def furthest(run: Result) -> float:
-            return max((min(share(p, name) for name in levels) for p in run.points if p.sound), default=0)
+            return max((self.goal.progress(self.start, point) for point in run.points if point.sound), default=0)
 
         return median(map(furthest, self.runs))
 

@@ -17,6 +17,7 @@ from pipeline.settings.recipes import RECIPES
 
 FAR = 2.5  # times the leader's cost, which is more than seeds differ by
 NEAR = 0.9  # of the way to the target
+EQUAL_TERMS = "safeguards=True,max_kl=0"  # the published recipes cannot have a ceiling on the KL, so none has
 
 # With the safeguards on, the two that are left out would only be `grpo` with worse settings.
 CONTENDERS = [name for name, recipe in RECIPES.items() if recipe.published or recipe.defaults.get("safeguards", True)]
@@ -33,9 +34,11 @@ def chosen_tasks(text: str | None) -> dict[str, SuiteTask]:
 
 def race_for(task: SuiteTask, start: LegiblePipeline, settings: SuiteSettings) -> Race:
     own = {"classes": task.classes, "target": task.target, "variety": task.variety}
-    own["changes"] = ",".join(filter(None, ["safeguards=True", settings.changes]))
-    length = {"seconds": settings.seconds or task.seconds}
-    values = settings.model_dump(exclude={"tasks"}) | own | length | dict.fromkeys(REWARDS, 0) | task.weights
+    own["changes"] = ",".join(filter(None, [EQUAL_TERMS, settings.changes]))
+    length = {"seconds": settings.patience * task.seconds}
+    values = (
+        settings.model_dump(exclude={"tasks", "patience"}) | own | length | dict.fromkeys(REWARDS, 0) | task.weights
+    )
     return Race(start, CompareSettings(**values), task.reward, task.judged_by)
 
 

@@ -44,11 +44,12 @@ class SuiteTask:
     judged_by: dict[str, float] | None = None  # in place of `reward`
 
 
+# The targets were set on seed 0, at levels that published recipes can reach too, so that a ratio is more than a bound.
 TASKS = {
-    "ocr": SuiteTask("OCR on ten digits", "base", "0-9", 0.8, 0.75, 90, weights={"ocr": 1}),
-    "jpeg": SuiteTask("JPEG size on ten digits", "base", "0-9", 0.6, 0.7, 45, weights={"jpeg": 1}),
-    "flare": SuiteTask("A wider hem on dresses and coats", "fashion", "Dress, Coat", 6, 0.7, 45, reward=flare),
+    "ocr": SuiteTask("OCR on ten digits", "base", "0-9", 0.75, 0.7, 75, weights={"ocr": 1}),
+    "jpeg": SuiteTask("JPEG size on ten digits", "base", "0-9", 0.57, 0.7, 50, weights={"jpeg": 1}),
+    "flare": SuiteTask("A wider hem on dresses and coats", "fashion", "Dress, Coat", 15, 0.75, 50, reward=flare),
     "flaky": SuiteTask(
-        "OCR from a flaky scorer", "base", "3,5,8", 0.8, 0.75, 60, reward=flaky_ocr, judged_by={"ocr": 1}
+        "OCR from a flaky scorer", "base", "3,5,8", 0.8, 0.75, 50, reward=flaky_ocr, judged_by={"ocr": 1}
     ),
 }

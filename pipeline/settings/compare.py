@@ -56,6 +56,6 @@ class CompareSettings(ClassSettings, Conduct, RewardWeights):
 
 class SuiteSettings(Settings, Conduct):
     tasks: str | None = Field(None, description="Only these tasks, with commas between them.")
-    seconds: float | None = Field(None, ge=1, le=86_400, description="A time limit in place of each task's own.")
+    patience: float = Field(1, ge=0.1, le=1000, description="Multiplies the time limits, as a slow machine needs.")
     seeds: int = Field(5, ge=1, le=MAX_SEEDS, description="Runs of each recipe that is not far behind on its first.")
     first_seed: int = Field(1000, ge=0, le=MAX_FIRST_SEED, description="Tune on other seeds than the default ones.")
