@@ -53,7 +53,7 @@ FOREIGN_CRITIC = LATE_STEPS | {"groups": 4, "group_size": 2, "kl": 0.07, "anchor
 
 # A user's reward may pay for any drift, up to scribbles that a classifier still takes for the class. These ceilings are
 # about the KL that learning to be read needs. The critic's is higher because its rollouts add less noise.
-GRPO_CEILING, CRITIC_CEILING = {"max_kl": 120}, {"kl": 3e-3, "max_kl": 500}
+GRPO_CEILING, CRITIC_CEILING = {"max_kl": 120}, {"kl": 3e-3, "max_kl": 1000}
 
 DEFAULT_RECIPE = "grpo"
 RECIPES = {

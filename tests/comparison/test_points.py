@@ -107,8 +107,8 @@ def test_the_flaky_scorer_is_the_ocr_reward_with_noise_and_rare_failures(race, d
 
 
 @pytest.mark.parametrize(("share", "measured_at"), [(0.2, [1, 2, 4, 6]), (0.5, [1, 2, 3, 4, 5, 6])])
-def test_a_run_that_has_only_begun_is_measured_less_often(base, monkeypatch, share, measured_at):
-    race = Race(base, CompareSettings(count=20, ocr=0, jpeg=1, target=1, iterations=6))
+def test_a_run_that_has_only_begun_is_measured_less_often(pipe, monkeypatch, share, measured_at):
+    race = Race(pipe, CompareSettings(count=20, ocr=0, jpeg=1, target=1, iterations=6))
     start = race.gauge.start_point
     reward = replace(start.reward, value=start.reward.value + share * (1 - start.reward.value))
     monkeypatch.setattr(Gauge, "measure", lambda self, model, clock, *_: replace(start, clock=clock, reward=reward))

@@ -126,12 +126,12 @@ def test_the_margin_tells_a_doubtful_image_from_a_clear_one_unless_tesseract_rew
 
 
 @pytest.mark.parametrize("recipe", ["grpo", "critic"])
-def test_only_a_users_own_reward_brings_a_ceiling_on_the_kl(base, recipe):
+def test_only_a_users_own_reward_brings_a_ceiling_on_the_kl(pipe, recipe):
     def ceiling(**settings):
-        return FinetuneConfig(recipe=recipe, **settings).with_own_reward().fitted(base.info).max_kl
+        return FinetuneConfig(recipe=recipe, **settings).with_own_reward().fitted(pipe.info).max_kl
 
     assert ceiling() > 0
-    assert ceiling(max_kl=0) == ceiling(safeguards=False) == FinetuneConfig(recipe=recipe).fitted(base.info).max_kl == 0
+    assert ceiling(max_kl=0) == ceiling(safeguards=False) == FinetuneConfig(recipe=recipe).fitted(pipe.info).max_kl == 0
 
 
 def test_the_ceiling_holds_back_a_reward_that_pays_for_any_drift(pipe):
