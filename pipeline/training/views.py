@@ -8,13 +8,16 @@ from pipeline.data.spec import ImageSpec, channels_first
 
 CROP, COARSE = 20, 7
 PICTURE_COARSE, TEXTURE_SCALES = 4, 3
+OUTLINE_COARSE = 14  # for a thing on a plain background. Blind to its outline, the critic would brighten whole regions
 TEXTURE_FLOOR = 0.02  # of the range of brightness; fainter detail fades out, or flat parts would rule the gradient
 # Brightness and two differences of colour, as eyes and codecs have them.
 OPPONENTS = ((0.3, 0.59, 0.11), (0.5, -0.5, 0.0), (0.25, 0.25, -0.5))
 
 
 def view(images: Tensor, spec: ImageSpec) -> Tensor:
-    return character_view(spec.as_ink(images)) if spec.alphabet else picture_view(images)
+    if spec.alphabet:
+        return character_view(spec.as_ink(images))
+    return picture_view(images, OUTLINE_COARSE if spec.ink else PICTURE_COARSE)
 
 
 def character_view(ink_images: Tensor) -> Tensor:
@@ -33,12 +36,12 @@ def character_view(ink_images: Tensor) -> Tensor:
     return torch.cat([crop.flatten(1), F.adaptive_avg_pool2d(pixels, COARSE).flatten(1), 4 * centre, 8 * half - 5], 1)
 
 
-def picture_view(images: Tensor) -> Tensor:
+def picture_view(images: Tensor, side: int) -> Tensor:
     """Its layout, as coarse pixels, and its texture, as the amount of detail at each scale and in each direction."""
     pixels = channels_first(images) / 255 - 0.5
     if pixels.shape[1] == len(OPPONENTS):
         pixels = torch.einsum("oc,nchw->nohw", torch.tensor(OPPONENTS), pixels)
-    parts = [F.adaptive_avg_pool2d(pixels, PICTURE_COARSE).flatten(1)]
+    parts = [F.adaptive_avg_pool2d(pixels, side).flatten(1)]
     for _ in range(TEXTURE_SCALES):
         for axis in (2, 3):
             detail = (pixels.diff(n=min(2, pixels.shape[axis] - 1), dim=axis).square() + TEXTURE_FLOOR**2).sqrt()

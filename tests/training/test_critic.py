@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from pipeline import FinetuneConfig, finetune
+from pipeline.data.spec import ImageSpec
 from pipeline.learning.ranks import Ranks
 from pipeline.readers import strokes
 from pipeline.readers.samples import Samples
@@ -9,6 +10,7 @@ from pipeline.training.loop import Trainer
 from pipeline.training.reward_model import RewardModel
 from pipeline.training.rollouts import FAR_SHARE, Exploration, roll_out
 from pipeline.training.safeguards.scale import RewardScale
+from pipeline.training.views import view
 from tests.models import ink
 
 
@@ -22,6 +24,13 @@ def test_the_stand_in_learns_a_reward_and_its_gradient_raises_it(pipe, digits):
     logits = model(unseen, labels[1::2])
     assert torch.corrcoef(torch.stack([logits, rewards[1::2]]))[0, 1] > 0.8
     assert (torch.autograd.grad(logits.sum(), unseen)[0].sum((1, 2)) > 0).float().mean() > 0.9
+
+
+def test_the_stand_in_sees_where_an_outline_runs_on_a_plain_background():
+    clothes, images = ImageSpec(28, 28, 1, ("Coat",), 1, ink=(0, 255)), torch.zeros(2, 28, 28)
+    images[0, :, 7:9] = images[1, :, 11:13] = 255  # in the same quarter of the width
+    first, second = view(images, clothes)
+    assert torch.dist(first, second) > 1
 
 
 def test_it_claims_no_advantages_and_counts_only_the_images_that_were_scored(pipe):
