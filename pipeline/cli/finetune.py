@@ -14,7 +14,7 @@ from pipeline.learning.ranks import Ranks
 from pipeline.learning.tracking import check_tracker, tracking
 from pipeline.rewards.picks import Picks
 from pipeline.rewards.scoring import Scorer
-from pipeline.runs.execute import has_only_verdict_left, own_reward, resumed_trainer, training
+from pipeline.runs.execute import has_only_verdict_left, own_reward, resumed_trainer, settings_for, training
 from pipeline.runs.run import Run, new_id
 from pipeline.runs.store import local_store
 from pipeline.settings.base import command_line
@@ -28,9 +28,7 @@ def main(args: Namespace) -> None:
     named = {role: spec for role in ("reward", "objective") if (spec := getattr(args, role))}
     plugins = {role: load_plugin(spec) for role, spec in named.items()}
     args.checkpoint = "base" if args.checkpoint is None else args.checkpoint
-    args.settings = args.settings.with_own_reward() if args.reward else args.settings
     args.picks = args.picks and Picks.load(args.picks)
-    args.settings = args.settings.with_picks(args.picks.labels.tolist()) if args.picks else args.settings
     if not ranks.writes:
         return assist(args, plugins, ranks)
     if args.resume:  # the code that a run names is never imported, so the user passes it again
@@ -47,7 +45,8 @@ def main(args: Namespace) -> None:
 
 def create(args: Namespace, named: dict[str, str], plugins: dict[str, Any], processes: int) -> tuple[Run, BaseFileLock]:
     id, start = new_id(), LegiblePipeline.from_pretrained(args.checkpoint)
-    reward, config = own_reward(plugins.get("reward"), args.picks, start), args.settings.fitted(start.info)
+    reward = own_reward(plugins.get("reward"), args.picks, start)
+    config = settings_for(args.settings, reward, args.picks, start)
     Scorer(config, start, reward)  # refuses a reward that cannot work, before anything is written
     run = Run(args.out) if args.out else local_store().place(id)
     return run, run.create(id, start, config, args.checkpoint, args.name or "", named, processes, args.picks)
@@ -80,7 +79,8 @@ def assist(args: Namespace, plugins: dict[str, Any], ranks: Ranks) -> None:
         trainer = resumed_trainer(Run(args.resume), ranks, reward, objective)
     else:
         start = LegiblePipeline.from_pretrained(args.checkpoint)
-        trainer = Trainer(start, args.settings, own_reward(reward, args.picks, start), objective, ranks)
+        config = settings_for(args.settings, reward, args.picks, start)
+        trainer = Trainer(start, config, own_reward(reward, args.picks, start), objective, ranks)
     with stopping_on_signal() as signalled:
         for _ in trainer.run(None, signalled):
             pass

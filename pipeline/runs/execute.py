@@ -69,6 +69,15 @@ def recording_failure(run: Run) -> Iterator[None]:
         raise
 
 
+def settings_for(
+    config: FinetuneConfig, reward: RewardFunction | None, picks: Picks | None, start: LegiblePipeline
+) -> FinetuneConfig:
+    """Fitted to the model, and to the user's own reward or picks."""
+    if picks:
+        config = config.with_picks(picks.labels.tolist(), start.info)
+    return (config if reward is None else config.with_own_reward(start.info)).fitted(start.info)
+
+
 def own_reward(reward: RewardFunction | None, picks: Picks | None, pipe: LegiblePipeline) -> RewardFunction | None:
     if picks and reward is not None:
         raise InputError("A run learns from picks or from a reward of your own, not from both")

@@ -12,7 +12,7 @@ from pipeline.learning.ranks import Ranks
 from pipeline.rewards.custom import RewardFunction
 from pipeline.rewards.picks import Picks
 from pipeline.runs.adoption import adopt_bare_folder
-from pipeline.runs.execute import own_reward, recording_failure, resumed_trainer, train
+from pipeline.runs.execute import own_reward, recording_failure, resumed_trainer, settings_for, train
 from pipeline.runs.run import PICKS, Run, new_id
 from pipeline.settings.finetune import FinetuneConfig
 from pipeline.training.loop import Progress, Trainer
@@ -53,20 +53,19 @@ def finetune(
         chosen = run.picks() if (run.folder / PICKS).exists() else None
     else:
         config, chosen = config or FinetuneConfig(), None if picks is None else Picks.load(Path(picks).expanduser())
-    if config and chosen:
-        config = config.with_picks(chosen.labels.tolist())
-    if config and reward is not None:
-        config = config.with_own_reward()
     with ExitStack() as held:
         if run and resume:
             with ranks.first_one_first():
                 if ranks.writes:
-                    adopt_bare_folder(run, pipe, config, plugins, ranks.count)
-                    config = config and config.fitted(LegiblePipeline.from_pretrained(run.folder / START).info)
+                    guessed = config and settings_for(config, reward, chosen, pipe)
+                    adopt_bare_folder(run, pipe, guessed, plugins, ranks.count)
+                    start = LegiblePipeline.from_pretrained(run.folder / START)
+                    config = config and settings_for(config, reward, chosen, start)
                     held.callback(run.reopen(ranks.count, plugins, config).release)
             trainer = resumed_trainer(run, ranks, reward, objective)
         else:
             assert config is not None
+            config = settings_for(config, reward, chosen, pipe)
             trainer = Trainer(pipe, config, own_reward(reward, chosen, pipe), objective, ranks)
             if run and ranks.writes:
                 held.callback(run.create(new_id(), pipe, config, "Python", "", plugins, ranks.count, chosen).release)

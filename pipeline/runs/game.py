@@ -32,7 +32,8 @@ def dozen(label: int, number: int, model: ModelInfo) -> SampleSettings:
 
 
 def game_settings(label: int, model: ModelInfo) -> FinetuneConfig:
-    return FinetuneConfig(**ROUND, **{} if model.foreign else GENTLE | BRISK).with_picks([label]).fitted(model)
+    config = FinetuneConfig(**ROUND, **{} if model.foreign else GENTLE | BRISK)
+    return config.with_picks([label], model).fitted(model)
 
 
 def start_over(run: Run, picks: Picks) -> BaseFileLock:

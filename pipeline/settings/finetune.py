@@ -84,13 +84,14 @@ class FinetuneConfig(ClassSettings, SafeguardSettings, RewardWeights):
     def reward_weights(self) -> dict[str, float]:
         return {name: getattr(self, name) for name in NEEDS if getattr(self, name)}
 
-    def with_own_reward(self) -> Self:
-        """A user's reward stands alone, unless they gave a built-in one a weight too."""
-        return self.with_defaults(**dict.fromkeys(NEEDS, 0))
+    def with_own_reward(self, model: ModelInfo) -> Self:
+        """A user's reward stands alone, unless they gave a built-in one a weight too. Either way it gets a ceiling."""
+        ceiling = RECIPES[self.recipe].own_reward if self.safeguards and not model.foreign else {}
+        return self.with_defaults(**dict.fromkeys(NEEDS, 0), **ceiling)
 
-    def with_picks(self, labels: Iterable[int]) -> Self:
+    def with_picks(self, labels: Iterable[int], model: ModelInfo) -> Self:
         """Picks are a reward of the user's own, and by default teach the classes that they show."""
-        return self.with_own_reward().with_defaults(classes=tuple(sorted({*labels})))
+        return self.with_own_reward(model).with_defaults(classes=tuple(sorted({*labels})))
 
     def fitted(self, model: ModelInfo) -> Self:
         """With the model's labels and its defaults. A reward that does not apply is off, or if asked for, refused.
@@ -104,8 +105,6 @@ class FinetuneConfig(ClassSettings, SafeguardSettings, RewardWeights):
             raise InputError(f"The {name} reward cannot be used: {LACKS[lacking[name]]}")
         if not fitted.reward_weights and model.has("classifiers"):
             fitted = fitted.with_defaults(classifier=1)
-        if not fitted.reward_weights and self.safeguards and not model.foreign:
-            fitted = fitted.with_defaults(**RECIPES[self.recipe].own_reward)
         if fitted.needs_tesseract:  # being read keeps a character on its class, and the legible ones are not typical
             fitted = fitted.with_defaults(margin=0)
         idle = {name: 0 for name, need in SAFEGUARD_NEEDS.items() if not model.has(need)}

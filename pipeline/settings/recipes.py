@@ -20,7 +20,7 @@ class Recipe:
     fixed: Values = field(default_factory=dict)  # settings that the objective has no use for
     foreign: Values = field(default_factory=FOREIGN.copy)  # in place of `settings`, for a diffusers U-Net
     guarded: Values = field(default_factory=dict)  # in place of `settings`, with the safeguards on
-    own_reward: Values = field(default_factory=dict)  # in place of those, if a user's reward is the only one
+    own_reward: Values = field(default_factory=dict)  # in place of those, with a reward of the user's own
     published: bool = False  # someone else's method, kept true to its source
     draws: int = 0  # how often it noises each image again, if that does not go with the steps
 

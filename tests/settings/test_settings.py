@@ -43,9 +43,9 @@ def test_a_stored_config_comes_back_equal(recipe):
 
 
 def test_an_own_reward_keeps_only_explicit_weights():
-    assert FinetuneConfig().with_own_reward().reward_weights == {}
-    assert FinetuneConfig(recipe="original").with_own_reward().reward_weights == {}
-    assert FinetuneConfig(bold=2).with_own_reward().reward_weights == {"bold": 2}
+    assert FinetuneConfig().with_own_reward(CLOTHES).reward_weights == {}
+    assert FinetuneConfig(recipe="original").with_own_reward(CLOTHES).reward_weights == {}
+    assert FinetuneConfig(bold=2).with_own_reward(CLOTHES).reward_weights == {"bold": 2}
 
 
 @pytest.mark.parametrize(

@@ -84,6 +84,15 @@ def test_leaving_the_class_or_adding_a_speck_costs_under_any_reward(pipe, digits
     assert torch.equal(unguarded.total, rewards)
 
 
+def test_haze_costs_only_while_the_run_is_hazier_than_its_start(pipe, digits):
+    clean, ceiling = digits[FIVES], task_for(pipe, CONFIG).safeguards.bonuses["haze"]
+    one_hazy, all_hazy = torch.cat([clean[:1].clamp(min=10), clean[1:]]), clean.clamp(min=10)
+    assert not ceiling(one_hazy, five(30), None).any()
+    ceiling(all_hazy, five(30), None)
+    first, *others = ceiling(one_hazy, five(30), None)
+    assert first < min(others) - 1
+
+
 def anchors_loss(task, digits):
     samples, generator = task.scorer(digits[FIVES], five(30)).samples, torch.Generator().manual_seed(0)
     return sum(task.safeguards.anchors.loss(samples, generator) for _ in range(8))
@@ -128,9 +137,9 @@ def test_the_margin_tells_a_doubtful_image_from_a_clear_one_unless_tesseract_rew
 @pytest.mark.parametrize("recipe", ["grpo", "critic"])
 def test_only_a_users_own_reward_brings_a_ceiling_on_the_kl(pipe, recipe):
     def ceiling(**settings):
-        return FinetuneConfig(recipe=recipe, **settings).with_own_reward().fitted(pipe.info).max_kl
+        return FinetuneConfig(recipe=recipe, **settings).with_own_reward(pipe.info).fitted(pipe.info).max_kl
 
-    assert ceiling() > 0
+    assert ceiling() == ceiling(ocr=1) > 0
     assert ceiling(max_kl=0) == ceiling(safeguards=False) == FinetuneConfig(recipe=recipe).fitted(pipe.info).max_kl == 0
 
 
