@@ -12,7 +12,7 @@ from benchmarks.finetunes import SEED
 from benchmarks.harness import ROOT
 from benchmarks.timing import Rows
 
-COMMIT, BUDGET = "b38d9d6", 300
+COMMIT, BUDGET = "b38d9d6", 900
 
 
 def spent(tree: Path, recipe: str, seed: int, budget: float) -> tuple[float, float]:
