@@ -59,6 +59,7 @@ def fetched(repository, tmp_path, monkeypatch, elsewhere):
             "ENDPOINT": url,
             "HF_HUB_CACHE": str(tmp_path / "cache"),
             "HF_HUB_DISABLE_IMPLICIT_TOKEN": True,
+            "HF_HUB_ETAG_TIMEOUT": constants.DEFAULT_ETAG_TIMEOUT,  # a mirror's users set one too long for a socket
             "HF_HUB_OFFLINE": False,
         }.items():
             monkeypatch.setattr(constants, name, value)
