@@ -57,10 +57,11 @@ def finetune(
         if run and resume:
             with ranks.first_one_first():
                 if ranks.writes:
-                    guessed = config and settings_for(config, reward, chosen, pipe)
-                    adopt_bare_folder(run, pipe, guessed, plugins, ranks.count)
-                    start = LegiblePipeline.from_pretrained(run.folder / START)
-                    config = config and settings_for(config, reward, chosen, start)
+                    for_pipe = config and settings_for(config, reward, chosen, pipe)
+                    adopt_bare_folder(run, pipe, for_pipe, plugins, ranks.count)
+                    if config:
+                        start = LegiblePipeline.from_pretrained(run.folder / START)
+                        config = settings_for(config, reward, chosen, start)
                     held.callback(run.reopen(ranks.count, plugins, config).release)
             trainer = resumed_trainer(run, ranks, reward, objective)
         else:
