@@ -17,7 +17,6 @@ class SafeguardSettings(BaseModel):
     min_variety: float = Field(0.83, ge=0, le=1, description="Below this variety, samples are pushed apart.")
     coverage: float = Field(0, ge=0, le=5, description="Spreads samples like the starting model's good ones.")
     specks: float = Field(0.5, ge=0, le=5, description="Penalty for a stray mark beside the main one.")
-    haze: float = Field(4, ge=0, le=20, description="Penalty for a background dirtier than the starting model's.")
     anchor: float = Field(0.01, ge=0, le=20, description="Holds fine detail and other classes to the starting model.")
     follow: float = Field(0.01, ge=0, le=20, description="Teaches the null label too, so it holds at any guidance.")
     catch_up: float = Field(0.5, ge=0, le=2, description="Gives classes that lag more of the rollouts.")
@@ -35,7 +34,6 @@ SAFEGUARD_NEEDS: dict[str, Need] = {
     "on_class": "classifiers",
     "margin": "classifiers",
     "specks": "ink",
-    "haze": "ink",
     "follow": "null label",
 }
 

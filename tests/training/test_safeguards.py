@@ -84,15 +84,6 @@ def test_leaving_the_class_or_adding_a_speck_costs_under_any_reward(pipe, digits
     assert torch.equal(unguarded.total, rewards)
 
 
-def test_haze_costs_only_while_the_run_is_hazier_than_its_start(pipe, digits):
-    clean, ceiling = digits[FIVES], task_for(pipe, CONFIG).safeguards.bonuses["haze"]
-    one_hazy, all_hazy = torch.cat([clean[:1].clamp(min=10), clean[1:]]), clean.clamp(min=10)
-    assert not ceiling(one_hazy, five(30), None).any()
-    ceiling(all_hazy, five(30), None)
-    first, *others = ceiling(one_hazy, five(30), None)
-    assert first < min(others) - 1
-
-
 def anchors_loss(task, digits):
     samples, generator = task.scorer(digits[FIVES], five(30)).samples, torch.Generator().manual_seed(0)
     return sum(task.safeguards.anchors.loss(samples, generator) for _ in range(8))

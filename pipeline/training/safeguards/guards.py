@@ -15,7 +15,6 @@ from pipeline.training.rollouts import reference_samples
 from pipeline.training.safeguards.anchors import Anchors
 from pipeline.training.safeguards.bonus import Bonus
 from pipeline.training.safeguards.coverage import Coverage
-from pipeline.training.safeguards.haze import HazeCeiling
 from pipeline.training.safeguards.on_class import OnClass
 from pipeline.training.safeguards.scale import RewardScale
 from pipeline.training.safeguards.variety import VarietyFloor
@@ -43,8 +42,6 @@ class Safeguards:
             self.bonuses["variety"] = VarietyFloor(models, examples, labels)
         if config.coverage:
             self.bonuses["coverage"] = self.coverage = Coverage(models, examples, labels)
-        if config.haze:
-            self.bonuses["haze"] = HazeCeiling(models, examples)
         if config.anchor or config.follow:
             self.anchors = Anchors(models, examples, labels)
         if config.specks:  # a class that has them by nature, like an i, is let off
