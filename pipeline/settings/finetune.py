@@ -86,8 +86,11 @@ class FinetuneConfig(ClassSettings, SafeguardSettings, RewardWeights):
 
     def with_own_reward(self, model: ModelInfo) -> Self:
         """A user's reward stands alone, unless they gave a built-in one a weight too. Either way it gets a ceiling."""
-        ceiling = RECIPES[self.recipe].own_reward if self.safeguards and not model.foreign else {}
-        return self.with_defaults(**dict.fromkeys(NEEDS, 0), **ceiling)
+        return self.with_defaults(**dict.fromkeys(NEEDS, 0)).with_ceiling(model)
+
+    def with_ceiling(self, model: ModelInfo) -> Self:
+        """On the KL, for a reward that has no top. A diffusers model has its own settings for that."""
+        return self.with_defaults(**RECIPES[self.recipe].ceiling) if self.safeguards and not model.foreign else self
 
     def with_picks(self, labels: Iterable[int], model: ModelInfo) -> Self:
         """Picks are a reward of the user's own, and by default teach the classes that they show."""
@@ -105,6 +108,8 @@ class FinetuneConfig(ClassSettings, SafeguardSettings, RewardWeights):
             raise InputError(f"The {name} reward cannot be used: {LACKS[lacking[name]]}")
         if not fitted.reward_weights and model.has("classifiers"):
             fitted = fitted.with_defaults(classifier=1)
+        if fitted.jpeg:  # of the built-in rewards, it alone is best for a blank image
+            fitted = fitted.with_ceiling(model)
         if fitted.needs_tesseract:  # being read keeps a character on its class, and the legible ones are not typical
             fitted = fitted.with_defaults(margin=0)
         idle = {name: 0 for name, need in SAFEGUARD_NEEDS.items() if not model.has(need)}

@@ -20,7 +20,7 @@ class Recipe:
     fixed: Values = field(default_factory=dict)  # settings that the objective has no use for
     foreign: Values = field(default_factory=FOREIGN.copy)  # in place of `settings`, for a diffusers U-Net
     guarded: Values = field(default_factory=dict)  # in place of `settings`, with the safeguards on
-    own_reward: Values = field(default_factory=dict)  # in place of those, with a reward of the user's own
+    ceiling: Values = field(default_factory=dict)  # in place of those, with a reward that may pay for any drift
     published: bool = False  # someone else's method, kept true to its source
     draws: int = 0  # how often it noises each image again, if that does not go with the steps
 
@@ -49,11 +49,10 @@ PUBLISHED = ONE_SAMPLER | NO_CRITIC | {"trained_steps": 100, "updates": 2, "pool
 LATE_STEPS = ONE_SAMPLER | {"steps": FOREIGN_STEPS, "trained_steps": 2, "learning_rate": 2e-4}
 FOREIGN_UPDATES = LATE_STEPS | {"groups": 2, "group_size": 4, "updates": 1, "noise": 0.5}
 FOREIGN_GRPO = FOREIGN_UPDATES | {"kl": 0.03, "max_kl": 3, "rate_decay": 0.3}
-FOREIGN_CRITIC = LATE_STEPS | {"groups": 4, "group_size": 2, "kl": 0.07, "anchor": 0.1, "coverage": 0}
+FOREIGN_CRITIC = LATE_STEPS | {"groups": 4, "group_size": 2, "kl": 0.005, "anchor": 0.1, "coverage": 0}
 
-# A user's reward may pay for any drift, up to scribbles that a classifier still takes for the class. These ceilings are
-# about the KL that learning to be read needs. The critic's is higher because its rollouts add less noise.
-GRPO_CEILING, CRITIC_CEILING = {"max_kl": 120}, {"kl": 3e-3, "max_kl": 1000}
+# JPEG size or a user's reward may pay for any drift, up to scribbles that a classifier still takes for the class.
+CEILING = {"max_kl": 120}  # about the KL that GRPO needs to learn to be read
 
 DEFAULT_RECIPE = "grpo"
 RECIPES = {
@@ -62,7 +61,7 @@ RECIPES = {
         GRPO,
         fixed=NO_CRITIC,
         foreign=FOREIGN_GRPO,
-        own_reward=GRPO_CEILING,
+        ceiling=CEILING,
     ),
     "critic": Recipe(
         "Learns a stand-in for the reward, and follows its gradient. It gets further, but it is not GRPO.",
@@ -71,7 +70,7 @@ RECIPES = {
         {"clip": 0.2, "pooled_std": True, "updates": 1},
         FOREIGN_CRITIC,
         guarded={"coverage": 0.7, "anchor": 0.03},
-        own_reward=CRITIC_CEILING,
+        ceiling=CEILING | {"kl": 1e-4},
     ),
     "plain-grpo": Recipe(
         "Textbook GRPO, with the KL as its only safeguard.", GRPO, TEXTBOOK | {"kl": 0.01}, NO_CRITIC, FOREIGN_UPDATES

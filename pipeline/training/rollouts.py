@@ -124,7 +124,8 @@ def roll_out(
     coefficients = [how.coefficients(i, *sigmas[i : i + 2]) for i in range(steps)]
     noisy = [i for i, (_, s) in enumerate(coefficients) if s > 0]
     # Gradients skip the later steps. A foreign model is too costly to go back through any that add no noise.
-    last = noisy[-1] if task.model.foreign else max(noisy[-1], int((sigmas >= FINISHED).sum()) - 1)
+    # Nor does a KL see those, so a policy that has one would learn to do its drifting there.
+    last = noisy[-1] if task.model.foreign or config.kl else max(noisy[-1], int((sigmas >= FINISHED).sum()) - 1)
     differentiated = range(noisy[0], last + 1)
     passes_kept = len(differentiated) * (2 if how.far else 1)
     policy = replace(task.policy, rows_kept=task.policy.rows_kept // passes_kept)

@@ -7,11 +7,12 @@ from pipeline.learning.ranks import Ranks
 from pipeline.readers import strokes
 from pipeline.readers.samples import Samples
 from pipeline.training.loop import Trainer
+from pipeline.training.objectives.critic import Critic
 from pipeline.training.reward_model import RewardModel
 from pipeline.training.rollouts import FAR_SHARE, Exploration, roll_out
 from pipeline.training.safeguards.scale import RewardScale
 from pipeline.training.views import view
-from tests.models import ink
+from tests.models import ink, task_for
 
 
 def test_the_stand_in_learns_a_reward_and_its_gradient_raises_it(pipe, digits):
@@ -31,6 +32,20 @@ def test_the_stand_in_sees_where_an_outline_runs_on_a_plain_background():
     images[0, :, 7:9] = images[1, :, 11:13] = 255  # in the same quarter of the width
     first, second = view(images, clothes)
     assert torch.dist(first, second) > 1
+
+
+def test_its_kl_has_the_gradient_that_it_would_at_fixed_images(pipe, monkeypatch):
+    task = task_for(pipe, FinetuneConfig(recipe="critic", classes="5", groups=2, kl=1, safeguards=False), ink)
+    bias, critic = pipe.unet.from_dense.bias, Critic(task)
+    critic.rough = task  # in full precision
+    bias.data += 0.3 * torch.randn(bias.shape, generator=torch.Generator().manual_seed(0))
+    monkeypatch.setattr(critic, "slopes", lambda pixels, *_: torch.zeros_like(pixels))
+    labels = torch.full((4,), 5)
+    drawn = critic.draw(labels, torch.Generator().manual_seed(0))
+    before = critic.loss(*drawn, labels).value
+    (gradient,) = torch.autograd.grad(before, bias)
+    bias.data += 0.01 * gradient / gradient.norm()
+    assert (critic.loss(*drawn, labels).value - before).item() / 0.01 == pytest.approx(gradient.norm().item(), rel=0.05)
 
 
 def test_it_claims_no_advantages_and_counts_only_the_images_that_were_scored(pipe):

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from pipeline import FinetuneConfig, Loss, SampleSettings, finetune
 from pipeline.settings.recipes import RECIPES
 from pipeline.training.objectives.grpo import GRPO
+from pipeline.training.rollouts import roll_out
 from pipeline.training.safeguards.scale import RewardScale
 from tests.models import ink, task_for
 from tests.support import QUICK
@@ -126,11 +127,11 @@ def test_the_margin_tells_a_doubtful_image_from_a_clear_one_unless_tesseract_rew
 
 
 @pytest.mark.parametrize("recipe", ["grpo", "critic"])
-def test_only_a_users_own_reward_brings_a_ceiling_on_the_kl(pipe, recipe):
+def test_only_a_reward_with_no_top_brings_a_ceiling_on_the_kl(pipe, recipe):
     def ceiling(**settings):
         return FinetuneConfig(recipe=recipe, **settings).with_own_reward(pipe.info).fitted(pipe.info).max_kl
 
-    assert ceiling() == ceiling(ocr=1) > 0
+    assert ceiling() == ceiling(ocr=1) == FinetuneConfig(recipe=recipe, jpeg=1).fitted(pipe.info).max_kl > 0
     assert ceiling(max_kl=0) == ceiling(safeguards=False) == FinetuneConfig(recipe=recipe).fitted(pipe.info).max_kl == 0
 
 
@@ -141,6 +142,21 @@ def test_the_ceiling_holds_back_a_reward_that_pays_for_any_drift(pipe):
         return last.metrics["kl"]
 
     assert last_kl(1) < last_kl(0) / 3
+
+
+def test_with_a_kl_the_critic_learns_only_in_the_steps_that_the_kl_sees(pipe):
+    def unseen_steps_learned(kl):
+        task, levels = task_for(pipe, FinetuneConfig(recipe="critic", groups=1, kl=kl)), set()
+
+        def note(_, inputs, output):
+            if output.requires_grad:
+                levels.add(inputs[1].item())
+
+        with pipe.unet.register_forward_hook(note):
+            steps, *_ = roll_out(task, five(2), torch.Generator().manual_seed(0))
+        return len(levels) - steps.x.shape[2]
+
+    assert unseen_steps_learned(kl=1e-4) == 0 < unseen_steps_learned(kl=0)
 
 
 def test_the_safeguards_weigh_the_same_beside_a_loss_of_any_size(pipe):

@@ -1,7 +1,7 @@
 """Learn a stand-in for the reward, and follow its gradient back through the sampler. This is not GRPO.
 
     p(x₀) ≈ the scaled reward                       a small network, fitted to the run's own scored images
-    loss = −ln p(x₀) − bonus(x₀) + β·Σ s²·KL        with x₀ a function of the weights, for fixed noise
+    loss = −ln p(x₀) − bonus(x₀) + β·Σ KL           with x₀ a function of the weights, for fixed noise
 
 A reward is one number about hundreds of pixels. The stand-in's gradient says which of them to change.
 """
@@ -41,7 +41,7 @@ class Critic(Objective):
     def collect(self, generator: torch.Generator) -> Batch:
         task, labels = self.task, self.labels(generator)
         with torch.enable_grad():
-            self.sampled = _, _, finals, _ = self.draw(labels, generator)
+            self.sampled = _, _, finals = self.draw(labels, generator)
         scores = task.scorer(task.images.decode(finals), labels)
         self.stand_in.learn(scores.samples, task.safeguards.observe(scores), task.safeguards.scale, generator)
         return Batch(scores)
@@ -52,19 +52,21 @@ class Critic(Objective):
             labels = self.labels(generator)
             yield self.loss(*self.draw(labels, generator), labels.cpu())
 
-    def draw(self, labels: Tensor, generator: torch.Generator) -> tuple[Exploration, Rollouts, Tensor, Tensor]:
+    def draw(self, labels: Tensor, generator: torch.Generator) -> tuple[Exploration, Rollouts, Tensor]:
         how = Exploration.like_sampling(self.task, generator)
-        return how, *roll_out(self.rough, labels, generator, how)
+        steps, finals, _ = roll_out(self.rough, labels, generator, how)
+        return how, steps, finals
 
-    def loss(self, how: Exploration, steps: Rollouts, finals: Tensor, predicted: Tensor, labels: Tensor) -> Loss:
+    def loss(self, how: Exploration, steps: Rollouts, finals: Tensor, labels: Tensor) -> Loss:
         pixels = self.task.images.brightness(finals)
         loss = -(send(self.slopes(pixels.detach().cpu(), labels, how.far), pixels.device) * pixels).sum() / len(labels)
         if how.far:  # its gradient grows with the guidance, and would drown the other batches'
             loss = loss / how.guidance
         if not self.config.kl:
             return Loss(loss)
-        kl = steps.kl(predicted, self.rough.reference)
-        return Loss(loss + self.kl_weight(kl) * (steps.s.flatten(2) ** 2 * kl).sum(2).mean(), {"kl": kl.mean()})
+        # Predicted anew: back through the sampler, the KL's gradient would teach early steps to undo what late ones do.
+        kl = steps.kl(steps[:, :1].predict_class(self.rough.policy), self.rough.reference)
+        return Loss(loss + self.kl_weight(kl) * kl.sum(2).mean(), {"kl": kl.mean()})
 
     def slopes(self, unclamped: Tensor, labels: Tensor, far: bool) -> Tensor:
         """The gradient of ln p and of the bonuses at the final images."""
