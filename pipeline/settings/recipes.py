@@ -49,7 +49,8 @@ PUBLISHED = ONE_SAMPLER | NO_CRITIC | {"trained_steps": 100, "updates": 2, "pool
 LATE_STEPS = ONE_SAMPLER | {"steps": FOREIGN_STEPS, "trained_steps": 2, "learning_rate": 2e-4}
 FOREIGN_UPDATES = LATE_STEPS | {"groups": 2, "group_size": 4, "updates": 1, "noise": 0.5}
 FOREIGN_GRPO = FOREIGN_UPDATES | {"kl": 0.03, "max_kl": 3, "rate_decay": 0.3}
-FOREIGN_CRITIC = LATE_STEPS | {"groups": 4, "group_size": 2, "kl": 0.005, "anchor": 0.1, "coverage": 0}
+# Its rollouts add less noise than GRPO's, so the same change in an image is over twice the KL.
+FOREIGN_CRITIC = LATE_STEPS | {"groups": 4, "group_size": 2, "kl": 0.005, "max_kl": 7, "anchor": 0.1, "coverage": 0}
 
 # JPEG size or a user's reward may pay for any drift, up to scribbles that a classifier still takes for the class.
 CEILING = {"max_kl": 120}  # about the KL that GRPO needs to learn to be read
