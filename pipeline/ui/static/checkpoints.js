@@ -7,10 +7,17 @@ import { get } from "./server.js";
 import { announce, change, defaults, listen, shownModel, view } from "./view.js";
 
 export const LIST_MS = 4000;
+const REDRAW_MS = 6000; // a run that is training is drawn this seldom, since the work takes a core from it
 export const SLOTS = ["before", "after", "model", "run"];
 
 // As catalogue.py sends it.
 export const known = { entries: {}, kinds: {}, html: "", you: null };
+
+// Changes when a model is worth drawing again.
+export function edition(reference) {
+  const { version, live } = known.entries[reference] ?? {};
+  return live ? Math.floor(Date.now() / REDRAW_MS) : version;
+}
 
 export const kindOf = (reference) => known.kinds[known.entries[reference]?.kind];
 export const alike = (a, b) => known.entries[a]?.kind === known.entries[b]?.kind;

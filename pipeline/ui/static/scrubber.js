@@ -1,11 +1,11 @@
 // Keeps some galleries on the slider's value: that value first, then the other stops, nearest first.
 
-import { known } from "./checkpoints.js";
+import { edition, known } from "./checkpoints.js";
 import { act, onVisibilityChange, openDialog, report, visible } from "./dom.js";
 import { blank, paint, unpack } from "./gallery.js";
 import { kind } from "./kind.js";
 import { get } from "./server.js";
-import { listen, slider, view } from "./view.js";
+import { defaults, listen, slider, view } from "./view.js";
 
 const MAX_FRAMES = 600;
 const RETRY_MS = 5000;
@@ -36,10 +36,11 @@ export function scrub(root, queries, { route = "frame", parse = unpack, draw = p
     galleries = everyGallery.filter((gallery) => gallery.dataset.gallery in byName);
     for (const gallery of everyGallery) gallery.hidden = !galleries.includes(gallery);
     const asked = galleries.map((gallery) => byName[gallery.dataset.gallery]);
-    // A run's weights change as it trains, so frames are kept by version.
+    // A run's weights change as it trains, so frames are kept by version. At the default scale it draws itself.
     const sources = asked.map((query) => {
       const { version, live } = known.entries[query.checkpoint] ?? {};
-      return { ...query, version, live: Boolean(live) };
+      const isFree = view.guidance === defaults.guidance;
+      return { ...query, version: isFree ? version : edition(query.checkpoint), live: Boolean(live) };
     });
     const has = (guidance) => sources.every((source) => frames.has(keyOf(source, guidance)));
     const byDistance = [

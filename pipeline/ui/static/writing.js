@@ -1,6 +1,6 @@
 // The box on the first tab: one line of text in the hand of Before and of After, each with what Tesseract reads in it.
 
-import { known } from "./checkpoints.js";
+import { edition } from "./checkpoints.js";
 import { onVisibilityChange, report, visible } from "./dom.js";
 import { mark, onEdit } from "./form.js";
 import { kind } from "./kind.js";
@@ -9,7 +9,6 @@ import { kept } from "./storage.js";
 import { listen, settings, view } from "./view.js";
 
 const MAX_LINES = 200;
-const LIVE_MS = 5000; // a run that is training is written this seldom, since the work takes a core from it
 const RETRY_MS = 5000;
 const REST_MS = 120; // a new line is asked for once the thumb has rested, or a drag would wait for the cores
 
@@ -24,8 +23,7 @@ export function bindWriting(form) {
   function queryFor({ dataset }) {
     const { classes, ...sampling } = settings();
     const checkpoint = view[dataset.line];
-    const { version, live } = known.entries[checkpoint] ?? {};
-    return { ...sampling, checkpoint, text, guidance: view.guidance, version: live ? Math.floor(Date.now() / LIVE_MS) : version };
+    return { ...sampling, checkpoint, text, guidance: view.guidance, version: edition(checkpoint) };
   }
 
   function update() {
