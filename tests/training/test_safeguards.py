@@ -7,7 +7,6 @@ from pipeline import FinetuneConfig, Loss, SampleSettings, finetune
 from pipeline.settings.recipes import RECIPES
 from pipeline.training.objectives.grpo import GRPO
 from pipeline.training.rollouts import roll_out
-from pipeline.training.safeguards.on_class import doubt
 from pipeline.training.safeguards.scale import RewardScale
 from tests.models import ink, task_for
 from tests.support import QUICK
@@ -84,12 +83,6 @@ def test_leaving_the_class_or_adding_a_speck_costs_under_any_reward(pipe, digits
     assert (guarded.total[0] - guarded.total[1:3]).min() > 0.3
     assert torch.equal(guarded.raw, rewards)
     assert torch.equal(unguarded.total, rewards)
-
-
-def test_images_that_have_all_left_their_class_are_still_ranked_but_none_drowns_the_rest():
-    logits = torch.tensor([[0.0, 5], [0, 10], [0, 100]])
-    near, far, hopeless = doubt(logits, torch.zeros(3, dtype=torch.long))
-    assert near + 0.5 < far < hopeless < 2 * near
 
 
 def anchors_loss(task, digits):

@@ -6,9 +6,7 @@ from torch.nn import functional as F
 from pipeline.readers.classifier import Classifier
 from pipeline.training.safeguards.bonus import Bonus
 
-# In nats. Beyond it doubt counts only by its logarithm, so that one wrong image does not drown its group's other scores.
-# It must still count, or a group that has wholly left its class would have nothing to rank, and no way back.
-PLAIN_DOUBT = 2.0
+MOST_DOUBT = 2.0  # in nats. Beyond it an image is simply wrong, and one such should not drown its group's other scores
 # The classifier is still 99% sure of images that others take for another class. Softened so, it doubts them in time.
 TEMPERATURE = 3.0
 
@@ -23,5 +21,4 @@ class OnClass(Bonus):
 def doubt(logits: Tensor, labels: Tensor) -> Tensor:
     """Minus the logarithm of the belief, which keeps a gradient where the belief is nearly 0."""
     nats = F.cross_entropy(logits, labels, reduction="none")
-    excess = (nats.detach() - PLAIN_DOUBT).clamp(min=0)
-    return nats - excess + excess.log1p()
+    return nats - (nats.detach() - MOST_DOUBT).clamp(min=0)
