@@ -35,7 +35,7 @@ class FinetuneConfig(ClassSettings, SafeguardSettings, RewardWeights):
     rate_decay: float = Field(0.5, ge=0, le=1, description="Steps shrink with this power of their number.")
     clip: float = Field(0.2, ge=1e-5, le=1, description="How far a step's probability ratio may stray from 1.")
     kl: float = Field(1e-3, ge=0, le=100, description="β, the penalty for drifting from the starting model.")
-    max_kl: float = Field(0, ge=0, le=1e5, description="β grows while a step's KL is above this. 0 is no limit.")
+    max_kl: float = Field(0, ge=0, le=1e5, description="β grows while the unguided KL is above this. 0 is none.")
     pooled_std: bool = Field(True, description="Scale advantages by all groups' spread, and not each by its own.")
     noise: float = Field(0.65, ge=0.1, le=1, description="η, how much a rollout explores at each step.")
     steps: int = Field(Options.steps, ge=3, le=100, description="Denoising steps in a rollout.")

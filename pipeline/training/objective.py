@@ -81,11 +81,12 @@ class Objective(ABC):
         warmed = min(1, (updates + 1) / WARM_UP) if config.rate_decay else 1
         return config.learning_rate * warmed / (1 + updates / DECAY_START) ** config.rate_decay
 
-    def kl_weight(self, kl: Tensor) -> Tensor | float:
+    def kl_weight(self, kl: Tensor, guidance: float = 1.0) -> Tensor | float:
         """β, given a batch's KL. A reward such as JPEG size pays for any drift, so no fixed β suits all runs."""
         if not self.config.max_kl:
             return self.config.kl
-        kl = kl.detach().mean()
+        # It grows as the square of the guidance, which each batch draws anew. Surges of β knock a model off its class.
+        kl = kl.detach().mean() / guidance**2
         self.state["kl"] = recent = self.state.get("kl", kl).to(kl.device).lerp(kl, KL_RATE)
         return self.config.kl * (recent / self.config.max_kl).clamp(min=1) ** KL_STIFFNESS
 

@@ -135,6 +135,13 @@ def test_only_a_reward_with_no_top_brings_a_ceiling_on_the_kl(pipe, recipe):
     assert ceiling(max_kl=0) == ceiling(safeguards=False) == FinetuneConfig(recipe=recipe).fitted(pipe.info).max_kl == 0
 
 
+def test_the_ceiling_does_not_surge_with_a_batchs_guidance(pipe):
+    objective = GRPO(task_for(pipe, CONFIG.replace(max_kl=40)))
+    assert {objective.kl_weight(torch.tensor([50.0 * w**2]), w).item() for w in (1, 2, 2, 1)} == {
+        objective.kl_weight(torch.tensor([50.0])).item()
+    }
+
+
 def test_the_ceiling_holds_back_a_reward_that_pays_for_any_drift(pipe):
     def last_kl(max_kl):
         config = FinetuneConfig(recipe="critic", classes="4", groups=4, steps=4, max_guidance=1, iterations=10)

@@ -66,7 +66,7 @@ class Critic(Objective):
             return Loss(loss)
         # Predicted anew: back through the sampler, the KL's gradient would teach early steps to undo what late ones do.
         kl = steps.kl(steps[:, :1].predict_class(self.rough.policy), self.rough.reference)
-        return Loss(loss + self.kl_weight(kl) * kl.sum(2).mean(), {"kl": kl.mean()})
+        return Loss(loss + self.kl_weight(kl, how.guidance) * kl.sum(2).mean(), {"kl": kl.mean()})
 
     def slopes(self, unclamped: Tensor, labels: Tensor, far: bool) -> Tensor:
         """The gradient of ln p and of the bonuses at the final images."""
