@@ -19,7 +19,7 @@ from pipeline.diffusion.transfer import send
 from pipeline.settings.options import Options
 from pipeline.training.models import Models
 
-SETTLED = 0.4  # the σ below which guidance changes next to nothing, unless it is far
+SETTLED = 0.4  # the σ below which guidance changes next to nothing
 FINISHED = 0.2  # the σ below which a step passes a change in the image almost as it is
 FAR_SHARE = 0.25  # of the batches, if there is a `far_guidance`
 
@@ -137,7 +137,7 @@ def roll_out(
         guide = Guide(policy if i in noisy else policy.rough(), labels[::every], Options())
         with torch.set_grad_enabled(torch.is_grad_enabled() and i in differentiated):
             denoised = unconditional = guide.conditional(x[::every], sigma).repeat_interleave(every, 0)
-        if how.guidance != 1 and (i in noisy or sigmas[i] >= (FINISHED if how.far else SETTLED)):
+        if how.guidance != 1 and (i in noisy or sigmas[i] >= SETTLED):
             with torch.set_grad_enabled(how.far and denoised.requires_grad):
                 null_guide = replace(guide, denoiser=policy.rough() if how.shared_start else policy)
                 unconditional = null_guide.unconditional(x[::every], sigma).repeat_interleave(every, 0)

@@ -61,7 +61,7 @@ class Critic(Objective):
         pixels = self.task.images.brightness(finals)
         loss = -(send(self.slopes(pixels.detach().cpu(), labels, how.far), pixels.device) * pixels).sum() / len(labels)
         if how.far:  # its gradient grows with the guidance, and would drown the other batches'
-            loss = loss * self.config.max_guidance / how.guidance
+            loss = loss / how.guidance
         if not self.config.kl:
             return Loss(loss)
         # Predicted anew: back through the sampler, the KL's gradient would teach early steps to undo what late ones do.
