@@ -52,7 +52,7 @@ def assert_same_weights(a, b):
 
 def task_for(pipe, config, reward=None):
     """Its policy is `pipe`'s own network."""
-    config = (config.with_own_reward(pipe.info) if reward else config).fitted(pipe.info)
+    config = config.fitted(pipe.info, own_reward=reward is not None)
     return Task.of(config, pipe.with_network(copy.deepcopy(pipe.unet)), pipe.unet, Scorer(config, pipe, reward))
 
 

@@ -71,10 +71,10 @@ class Race:
         self.start, self.settings, self.reward, self.judged_by = start, settings, reward, judged_by
         weights = settings.model_dump(include=set(REWARDS), exclude_unset=True)
         config = FinetuneConfig(classes=settings.classes or start.info.first_lesson, **weights)
-        self.config = config = (config.with_own_reward(start.info) if reward else config).fitted(start.info)
+        self.config = config = config.fitted(start.info, own_reward=reward is not None)
         scorer = Scorer(config, start, reward)
         if judged_by:
-            scorer = Scorer(FinetuneConfig(**judged_by).with_own_reward(start.info).fitted(start.info), start)
+            scorer = Scorer(FinetuneConfig(**judged_by).fitted(start.info, own_reward=True), start)
         self.goal = Goal(settings.target, self.read_to_reach(), settings.variety)
         scorer.labelled = self.goal.read is not None
         count = settings.with_defaults(count=FOREIGN_SAMPLES).count if start.foreign else settings.count
@@ -104,8 +104,7 @@ class Race:
         length = self.settings.model_dump(include={"seconds", "iterations"})
         length["iterations"] = self.settings.iterations or (self.settings.images and MOST_ITERATIONS)
         config = FinetuneConfig(**shared | length | ({} if objective else {"recipe": name}) | own)
-        config = config.with_own_reward(self.start.info) if self.reward else config
-        return Contender(spec, config.fitted(self.start.info), objective)
+        return Contender(spec, config.fitted(self.start.info, own_reward=self.reward is not None), objective)
 
     def trainer(self, contender: Contender, seed: int) -> Trainer:
         ranks = Ranks(self.start.device)

@@ -17,7 +17,7 @@ from pipeline.settings.recipes import RECIPES
 
 FAR = 2.5  # times the leader's cost, which is more than seeds differ by
 NEAR = 0.9  # of the way to the target
-EQUAL_TERMS = "safeguards=True,max_kl=0"  # the published recipes cannot have a ceiling on the KL, so none has
+EQUAL_TERMS = "safeguards=True,max_kl=0"  # the published recipes measure no KL that a ceiling fits, so none has one
 
 # With the safeguards on, the two that are left out would only be `grpo` with worse settings.
 CONTENDERS = [name for name, recipe in RECIPES.items() if recipe.published or recipe.defaults.get("safeguards", True)]

@@ -168,7 +168,7 @@ def evaluate(
         raise InputError(f"count cannot be {settings.count}: evaluation needs more than {NEIGHBOURS} of each class")
     if unknown := weights.keys() - REWARDS.keys():
         raise InputError(f"There is no reward called {unknown.pop()}; the built-in ones are {', '.join(REWARDS)}")
-    config = FinetuneConfig(**weights).with_own_reward(pipe.info).fitted(pipe.info)
+    config = FinetuneConfig(**weights).fitted(pipe.info, own_reward=True)
     scorer = Scorer(config, pipe, reward) if reward or config.reward_weights else None
     with full_precision(pipe.device):
         samples = draw_samples(pipe, settings)

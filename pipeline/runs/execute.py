@@ -75,7 +75,7 @@ def settings_for(
     """Fitted to the model, and to the user's own reward or picks."""
     if picks:
         config = config.with_picks(picks.labels.tolist(), start.info)
-    return (config if reward is None else config.with_own_reward(start.info)).fitted(start.info)
+    return config.fitted(start.info, own_reward=reward is not None)
 
 
 def own_reward(reward: RewardFunction | None, picks: Picks | None, pipe: LegiblePipeline) -> RewardFunction | None:

@@ -21,7 +21,8 @@ DOZEN, MAX_ROUNDS = 12, 200
 FIRST_SEED = 1_000_000  # far from the galleries', so that before and after show samples that nobody picked from
 ROUND = {"recipe": "critic", "iterations": 14}
 # So short a run is all first steps, which are the wildest. A diffusers model's own settings are gentle already.
-GENTLE = {"learning_rate": 6e-4, "anchor": 0.1, "min_variety": 0.9, "coverage": 0, "margin": 0, "kl": 0}
+GENTLE = {"learning_rate": 6e-4, "anchor": 0.1, "min_variety": 0.9, "coverage": 0, "margin": 0}
+NO_CEILING = {"kl": 0, "max_kl": 0}  # each round starts anew, so the model cannot drift far
 # A taste for coarse traits carries over from short, unguided rollouts, and they cost under half as much.
 BRISK = {"groups": 10, "steps": 4, "max_guidance": 1}
 
@@ -32,7 +33,7 @@ def dozen(label: int, number: int, model: ModelInfo) -> SampleSettings:
 
 
 def game_settings(label: int, model: ModelInfo) -> FinetuneConfig:
-    config = FinetuneConfig(**ROUND, **{} if model.foreign else GENTLE | BRISK)
+    config = FinetuneConfig(**ROUND, **{} if model.foreign else GENTLE | NO_CEILING | BRISK)
     return config.with_picks([label], model).fitted(model)
 
 

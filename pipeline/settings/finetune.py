@@ -35,7 +35,7 @@ class FinetuneConfig(ClassSettings, SafeguardSettings, RewardWeights):
     rate_decay: float = Field(0.5, ge=0, le=1, description="Steps shrink with this power of their number.")
     clip: float = Field(0.2, ge=1e-5, le=1, description="How far a step's probability ratio may stray from 1.")
     kl: float = Field(1e-3, ge=0, le=100, description="β, the penalty for drifting from the starting model.")
-    max_kl: float = Field(0, ge=0, le=1e5, description="β grows while the unguided KL is above this. 0 is none.")
+    max_kl: float = Field(0, ge=0, le=1e5, description="Above this KL, the weights are pulled back. 0: no limit.")
     pooled_std: bool = Field(True, description="Scale advantages by all groups' spread, and not each by its own.")
     noise: float = Field(0.65, ge=0.1, le=1, description="η, how much a rollout explores at each step.")
     steps: int = Field(Options.steps, ge=3, le=100, description="Denoising steps in a rollout.")
@@ -81,6 +81,10 @@ class FinetuneConfig(ClassSettings, SafeguardSettings, RewardWeights):
         return self.rollouts * max(self.steps + self.extra_steps, RECIPES[self.recipe].draws) * (1 + self.unscored)
 
     @property
+    def limits_kl(self) -> bool:
+        return bool(self.kl or self.max_kl)
+
+    @property
     def reward_weights(self) -> dict[str, float]:
         return {name: getattr(self, name) for name in NEEDS if getattr(self, name)}
 
@@ -96,14 +100,15 @@ class FinetuneConfig(ClassSettings, SafeguardSettings, RewardWeights):
         """Picks are a reward of the user's own, and by default teach the classes that they show."""
         return self.with_own_reward(model).with_defaults(classes=tuple(sorted({*labels})))
 
-    def fitted(self, model: ModelInfo) -> Self:
+    def fitted(self, model: ModelInfo, own_reward: bool = False) -> Self:
         """With the model's labels and its defaults. A reward that does not apply is off, or if asked for, refused.
 
         A safeguard that does not apply is off.
         """
         lacking = {name: need for name, need in NEEDS.items() if need and not model.has(need)}
         scaled = RECIPES[self.recipe].foreign_with(self.safeguards) if model.foreign else {}
-        fitted = self.with_defaults(**dict.fromkeys(lacking, 0), **scaled)
+        fitted = self.with_own_reward(model) if own_reward else self
+        fitted = fitted.with_defaults(**dict.fromkeys(lacking, 0), **scaled)
         for name in lacking.keys() & fitted.reward_weights.keys():
             raise InputError(f"The {name} reward cannot be used: {LACKS[lacking[name]]}")
         if not fitted.reward_weights and model.has("classifiers"):

@@ -53,7 +53,7 @@ FOREIGN_GRPO = FOREIGN_UPDATES | {"kl": 0.03, "max_kl": 3, "rate_decay": 0.3}
 FOREIGN_CRITIC = LATE_STEPS | {"groups": 4, "group_size": 2, "kl": 0.005, "max_kl": 7, "anchor": 0.1, "coverage": 0}
 
 # JPEG size or a user's reward may pay for any drift, up to scribbles that a classifier still takes for the class.
-CEILING = {"max_kl": 40}  # about the KL that GRPO needs to learn to be read
+CEILING = {"max_kl": 100}  # about the KL that GRPO needs to learn to be read
 
 DEFAULT_RECIPE = "grpo"
 RECIPES = {

@@ -112,6 +112,8 @@ class Trainer:
                 if self.ranks.agree(should_stop()):
                     return None
                 self.learner.update(loss.value, self.objective.learning_rate(self.learner.updates), guard)
+                if self.config.max_kl and "kl" in loss.metrics:
+                    self.task.safeguards.ceiling.pull_back(self.ranks.mean(loss.metrics["kl"].detach()))
                 for name, value in loss.metrics.items():
                     logged[name].append(value.detach())
         self.learner.check()

@@ -17,7 +17,6 @@ from pipeline.training.models import Models, State
 from pipeline.training.safeguards.guards import Safeguards
 
 WARM_UP, DECAY_START = 2, 10  # updates: Adam's first steps are its wildest, and its early ones find the new shapes
-KL_RATE, KL_STIFFNESS = 0.15, 4  # how fast the KL is tracked; β grows with this power of its excess over `max_kl`
 
 
 @dataclass(frozen=True)
@@ -80,15 +79,6 @@ class Objective(ABC):
         config = self.config
         warmed = min(1, (updates + 1) / WARM_UP) if config.rate_decay else 1
         return config.learning_rate * warmed / (1 + updates / DECAY_START) ** config.rate_decay
-
-    def kl_weight(self, kl: Tensor, guidance: float = 1.0) -> Tensor | float:
-        """β, given a batch's KL. A reward such as JPEG size pays for any drift, so no fixed β suits all runs."""
-        if not self.config.max_kl:
-            return self.config.kl
-        # It grows as the square of the guidance, which each batch draws anew. Surges of β knock a model off its class.
-        kl = kl.detach().mean() / guidance**2
-        self.state["kl"] = recent = self.state.get("kl", kl).to(kl.device).lerp(kl, KL_RATE)
-        return self.config.kl * (recent / self.config.max_kl).clamp(min=1) ** KL_STIFFNESS
 
     def average_share(self, updates: int) -> float:
         """How far the result, a moving average, goes towards the newest weights after that update."""

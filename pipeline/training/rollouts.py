@@ -125,7 +125,8 @@ def roll_out(
     noisy = [i for i, (_, s) in enumerate(coefficients) if s > 0]
     # Gradients skip the later steps. A foreign model is too costly to go back through any that add no noise.
     # Nor does a KL see those, so a policy that has one would learn to do its drifting there.
-    last = noisy[-1] if task.model.foreign or config.kl else max(noisy[-1], int((sigmas >= FINISHED).sum()) - 1)
+    unfinished = int((sigmas >= FINISHED).sum()) - 1
+    last = noisy[-1] if task.model.foreign or config.limits_kl else max(noisy[-1], unfinished)
     differentiated = range(noisy[0], last + 1)
     passes_kept = len(differentiated) * (2 if how.far else 1)
     policy = replace(task.policy, rows_kept=task.policy.rows_kept // passes_kept)

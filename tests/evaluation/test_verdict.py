@@ -19,7 +19,7 @@ def judge():
 
     def judge(reward=None, before=base, after=tuned, trained=True, **weights):
         config = FinetuneConfig(**{"classifier": 0} | weights)
-        scorer = Scorer((config.with_own_reward(base.info) if reward else config).fitted(base.info), base, reward)
+        scorer = Scorer(config.fitted(base.info, own_reward=reward is not None), base, reward)
         return Verdict.of(before, after, SETTINGS, scorer, trained)
 
     judge.base, judge.tuned = base, tuned

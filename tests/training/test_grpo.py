@@ -24,15 +24,6 @@ def test_the_ratio_is_one_and_the_kl_zero_before_an_update(pipe):
     assert metrics["kl"] < 1e-6
 
 
-def test_beta_grows_only_while_the_kl_is_above_its_ceiling(pipe):
-    objective = GRPO(task_for(pipe, CONFIG.replace(kl=0.1, max_kl=2)))
-
-    def settled(kl):
-        return [objective.kl_weight(torch.tensor(kl)) for _ in range(60)][-1].item()
-
-    assert [settled(kl) for kl in (1.0, 4.0, 1.0)] == pytest.approx([0.1, 1.6, 0.1], rel=0.01)
-
-
 def test_a_ceiling_holds_the_kl_down(pipe):
     config = FinetuneConfig(digits="5", ocr=0, bold=1, groups=2, group_size=4, iterations=12)
     free, held = (

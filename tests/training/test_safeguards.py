@@ -129,26 +129,29 @@ def test_the_margin_tells_a_doubtful_image_from_a_clear_one_unless_tesseract_rew
 @pytest.mark.parametrize("recipe", ["grpo", "critic"])
 def test_only_a_reward_with_no_top_brings_a_ceiling_on_the_kl(pipe, recipe):
     def ceiling(**settings):
-        return FinetuneConfig(recipe=recipe, **settings).with_own_reward(pipe.info).fitted(pipe.info).max_kl
+        return FinetuneConfig(recipe=recipe, **settings).fitted(pipe.info, own_reward=True).max_kl
 
     assert ceiling() == ceiling(ocr=1) == FinetuneConfig(recipe=recipe, jpeg=1).fitted(pipe.info).max_kl > 0
     assert ceiling(max_kl=0) == ceiling(safeguards=False) == FinetuneConfig(recipe=recipe).fitted(pipe.info).max_kl == 0
 
 
-def test_the_ceiling_does_not_surge_with_a_batchs_guidance(pipe):
-    objective = GRPO(task_for(pipe, CONFIG.replace(max_kl=40)))
-    assert {objective.kl_weight(torch.tensor([50.0 * w**2]), w).item() for w in (1, 2, 2, 1)} == {
-        objective.kl_weight(torch.tensor([50.0])).item()
-    }
+@pytest.mark.parametrize(("kl", "kept"), [(0, 1), (40, 1), (40 * 2**10, 0.5)])
+def test_above_the_ceiling_the_weights_go_straight_back_towards_their_start(pipe, kl, kept):
+    task = task_for(pipe, CONFIG.replace(max_kl=40))
+    moved, start = task.policy.network.to_dense.bias, task.reference.network.to_dense.bias
+    moved.detach().add_(1)
+    task.safeguards.ceiling.pull_back(torch.tensor(float(kl)))
+    assert torch.allclose(moved, start + kept)
 
 
-def test_the_ceiling_holds_back_a_reward_that_pays_for_any_drift(pipe):
+@pytest.mark.parametrize("beta", [0, 1e-4])
+def test_the_ceiling_holds_back_a_reward_that_pays_for_any_drift(pipe, beta):
     def last_kl(max_kl):
         config = FinetuneConfig(recipe="critic", classes="4", groups=4, steps=4, max_guidance=1, iterations=10)
-        *_, last = finetune(pipe.with_network(pipe.unet), config.replace(max_kl=max_kl), reward=ink)
+        *_, last = finetune(pipe.with_network(pipe.unet), config.replace(max_kl=max_kl, kl=beta), reward=ink)
         return last.metrics["kl"]
 
-    assert last_kl(1) < last_kl(0) / 3
+    assert last_kl(1) < last_kl(1e5) / 3
 
 
 def test_with_a_kl_the_critic_learns_only_in_the_steps_that_the_kl_sees(pipe):

@@ -62,11 +62,11 @@ class Critic(Objective):
         loss = -(send(self.slopes(pixels.detach().cpu(), labels, how.far), pixels.device) * pixels).sum() / len(labels)
         if how.far:  # its gradient grows with the guidance, and would drown the other batches'
             loss = loss / how.guidance
-        if not self.config.kl:
+        if not self.config.limits_kl:
             return Loss(loss)
         # Predicted anew: back through the sampler, the KL's gradient would teach early steps to undo what late ones do.
         kl = steps.kl(steps[:, :1].predict_class(self.rough.policy), self.rough.reference)
-        return Loss(loss + self.kl_weight(kl, how.guidance) * kl.sum(2).mean(), {"kl": kl.mean()})
+        return Loss(loss + self.config.kl * kl.sum(2).mean(), {"kl": kl.mean()})
 
     def slopes(self, unclamped: Tensor, labels: Tensor, far: bool) -> Tensor:
         """The gradient of ln p and of the bonuses at the final images."""

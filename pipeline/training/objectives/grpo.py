@@ -39,8 +39,7 @@ class GRPO(Objective):
             steps = self.rollouts[groups]
             predicted = steps.predict_class(self.task.policy)
             ratio, kl = self.ratio(steps, predicted), steps.kl(predicted, self.task.reference)
-            penalty = self.kl_weight(kl, steps.guidance) * kl
-            each_step = clipped_surrogate(ratio, advantages[groups], config.clip) + penalty
+            each_step = clipped_surrogate(ratio, advantages[groups], config.clip) + config.kl * kl
             loss = (steps.s.flatten(2) * each_step).sum(2).mean()
             yield Loss(loss, {"kl": kl.mean(), **ratio_metrics(ratio, config.clip)})
 

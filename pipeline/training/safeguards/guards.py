@@ -14,6 +14,7 @@ from pipeline.training.models import Models, State
 from pipeline.training.rollouts import reference_samples
 from pipeline.training.safeguards.anchors import Anchors
 from pipeline.training.safeguards.bonus import Bonus
+from pipeline.training.safeguards.ceiling import Ceiling
 from pipeline.training.safeguards.coverage import Coverage
 from pipeline.training.safeguards.on_class import OnClass
 from pipeline.training.safeguards.scale import RewardScale
@@ -32,6 +33,7 @@ class Safeguards:
         """The built-in rewards are bounded, so only a user's own can have outliers."""
         self.models, config = models, models.config
         self.scale = RewardScale(config.outliers if own_reward else 0)
+        self.ceiling = Ceiling(models)
         self.state: State = {"mastery": torch.zeros(len(models.images.labels))}
         self.bonuses: dict[str, Bonus] = {"on_class": OnClass(models)} if config.on_class else {}
         self.anchors = self.coverage = None
@@ -49,7 +51,8 @@ class Safeguards:
             self.without_specks = 1 - labels.bincount(speckled) / labels.bincount()
 
     def states(self) -> dict[str, State]:
-        return {"safeguards": self.state, "scale": self.scale.state} | {n: b.state for n, b in self.bonuses.items()}
+        parts = {"safeguards": self.state, "scale": self.scale.state, "ceiling": self.ceiling.state}
+        return parts | {name: bonus.state for name, bonus in self.bonuses.items()}
 
     def prepare(self, generator: torch.Generator) -> None:
         for bonus in self.bonuses.values():
