@@ -4,37 +4,18 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from urllib.request import getproxies
 
-from starlette.datastructures import MutableHeaders
 from starlette.routing import Match, Route
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import Scope
 
 GUESSED_ROOT = re.compile(rb'const root = "[^"]*";')  # in Gradio's index.html, before any script reads the config
 TRUE_ROOT = b"const root = gradio_config.root = new URL('.', document.baseURI).href.slice(0, -1);"
 
 
-@dataclass
-class RootFromBrowser:
+def root_from_browser(html: bytes) -> bytes:
     """Gradio guesses its public address from headers, and fetches its files there. The browser knows the address."""
-
-    app: ASGIApp
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        is_page = False
-
-        async def edit(message: Message) -> None:
-            nonlocal is_page
-            if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                if is_page := headers.get("content-type", "").startswith("text/html"):
-                    del headers["content-length"]
-            elif is_page and "body" in message:
-                message["body"] = GUESSED_ROOT.sub(TRUE_ROOT, message["body"])
-            await send(message)
-
-        await self.app(scope, receive, edit)
+    return GUESSED_ROOT.sub(TRUE_ROOT, html)
 
 
 class ProxiedRoute(Route):

@@ -11,6 +11,7 @@ from pipeline.errors import EXPECTED, InputError
 from pipeline.runs.store import visitors_store
 from pipeline.system.devices import choose_device, on_zerogpu
 from pipeline.ui import catalogue, checks, downloads, galleries, game, identity, inspector, studio, tradeoff, writing
+from pipeline.ui.editing import EditPage
 from pipeline.ui.forms import view_from
 from pipeline.ui.how import arithmetic, maps, update
 from pipeline.ui.jobs import Priority
@@ -18,7 +19,8 @@ from pipeline.ui.kinds import kind_of
 from pipeline.ui.limits import LIMITS
 from pipeline.ui.models import Models
 from pipeline.ui.page import build_page, head
-from pipeline.ui.proxies import RootFromBrowser, bypassing_proxy
+from pipeline.ui.proxies import bypassing_proxy, root_from_browser
+from pipeline.ui.resting import slow_polling, without_stopwatch
 from pipeline.ui.secret import owners_secret, welcome
 from pipeline.ui.theme import THEME
 from pipeline.ui.visitors import Host
@@ -53,6 +55,8 @@ def serve(address: str | None, port: int | None, share: bool, offered: Sequence[
         task.cancel()
 
     page = build_page(host, models).queue(max_size=256)  # ZeroGPU's default is 1
+    slow_polling(page)
+    edits = Middleware(EditPage, [root_from_browser, without_stopwatch])
     # Gradio calls its own server as it starts. Only a share link needs another host, and so perhaps the proxy.
     direct = ("localhost", address.strip("[]")) if share else ()
     try:
@@ -70,7 +74,7 @@ def serve(address: str | None, port: int | None, share: bool, offered: Sequence[
                 run_history=False,
                 enable_monitoring=False,
                 max_file_size=1,  # nothing here takes an upload
-                app_kwargs={"routes": routes, "lifespan": lifespan, "middleware": [Middleware(RootFromBrowser)]},
+                app_kwargs={"routes": routes, "lifespan": lifespan, "middleware": [edits]},
             )
     except OSError as error:
         where = f"port {port}" if port else "any of its usual ports"
