@@ -5,11 +5,10 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-
-import pytesseract
 
 from pipeline.errors import OcrError
 
@@ -63,7 +62,9 @@ def no_answer() -> OcrError:
 
 
 def executable() -> str | None:
-    return shutil.which(pytesseract.pytesseract.tesseract_cmd)
+    """A program may have told pytesseract where it is. Importing that just to ask would load pandas too."""
+    told = getattr(sys.modules.get("pytesseract.pytesseract"), "tesseract_cmd", "tesseract")
+    return shutil.which(told)
 
 
 @cache
