@@ -19,6 +19,7 @@ FEW_SAMPLES = {
     "pipeline.pretraining.pretrain.SHEET_IMAGES": 10,
     "pipeline.publish.export.SAMPLES": 8,
     "pipeline.publish.export.FOREIGN_SAMPLES": 8,
+    "pipeline.settings.sampling.GALLERY_SIZE": 4,
     "pipeline.training.safeguards.guards.MOST_EXAMPLES": 8,
     "pipeline.training.safeguards.guards.OTHER_EXAMPLES": 0.25,
 }

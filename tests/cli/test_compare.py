@@ -96,6 +96,7 @@ def test_the_suite_runs_every_task_and_gives_ratios(capsys, monkeypatch, pipe):
     for name, task in TASKS.items():
         monkeypatch.setitem(TASKS, name, replace(task, classes=task.classes.replace("0-9", "5"), target=-99, variety=0))
     monkeypatch.setattr("pipeline.comparison.points.faults_of", lambda report: [])
+    monkeypatch.setattr("pipeline.comparison.folder.plot", lambda *_: {})  # slow, and the tests above draw it
     legible(line := f"suite grpo nft --seeds 2 {SMALL} --out s")
     assert "the best published recipe is nft" in capsys.readouterr().out
     summary = json.loads(Path("s/suite.json").read_text())
