@@ -50,6 +50,7 @@ def measure(home: Path) -> Rows:
             )
 
             page = browser.new_page()
+            page.set_default_timeout(300_000)  # the finest curve takes long on a slow machine
             page.goto(f"{app.url}/?seed=4242")
             filling = seconds_of(lambda: page.wait_for_selector("[data-stops='21']"))
             yield "All 21 stops filled, from opening with a new seed", f"{filling:.1f} s", ""
