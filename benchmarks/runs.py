@@ -1,5 +1,6 @@
 """A fine-tune from the page: how soon it starts and stops, and what it and the slider cost each other."""
 
+import statistics
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +11,7 @@ from benchmarks.harness import chromium, serving
 from benchmarks.timing import Rows, median_seconds, ms, seconds_of, wait_for_quiet
 from pipeline.runs.run import Run
 
-SECONDS = 30
+SECONDS, TURNS = 20, 3  # the command line and the page take turns, since a machine's speed drifts
 
 
 def pace(run: Run) -> float:
@@ -33,12 +34,23 @@ def new_value_seconds(page: Page, first: float) -> float:
     return median_seconds(type_value, 15)
 
 
-def measure(home: Path) -> Rows:
-    command = ["finetune", "--digits", "5", "--seconds", str(SECONDS), "--out", str(home / "cli")]
+def command_line_pace(out: Path) -> float:
+    command = ["finetune", "--digits", "5", "--seconds", str(SECONDS), "--out", str(out)]
     subprocess.run([sys.executable, "-m", "pipeline", *command], check=True, capture_output=True)
-    from_cli = pace(Run(home / "cli"))
-    yield "Iterations a second, CLI", f"{from_cli:.2f}", ""
+    return pace(Run(out))
 
+
+def page_run(page: Page, home: Path) -> tuple[float, float]:
+    """Its pace, and the seconds from the click to the first point on its curve."""
+    page.locator("#teach").get_by_label("Seconds").fill(str(SECONDS))
+    starting = click_seconds(page, "Start a fine-tune", "[data-status=running]:not([data-iteration='0'])")
+    page.wait_for_timeout(1000 * SECONDS)
+    until(page, ".verdict")
+    wait_for_quiet()
+    return pace(Run(home / "runs" / page.get_by_label("After model").input_value())), starting
+
+
+def measure(home: Path) -> Rows:
     with serving(home) as app, chromium() as browser:
         page = browser.new_page()
         page.goto(app.owners_url)
@@ -47,15 +59,13 @@ def measure(home: Path) -> Rows:
         idle = new_value_seconds(page, 2.01)
         yield "A new slider value, app idle", ms(idle), ""
 
-        page.locator("#teach").get_by_label("Seconds").fill(str(SECONDS))
-        starting = click_seconds(page, "Start a fine-tune", ".stage .plot polyline[points*=',']")
+        turns = [(command_line_pace(home / f"cli-{i}"), *page_run(page, home)) for i in range(TURNS)]
+        from_cli, from_page, starting = map(statistics.mean, zip(*turns, strict=True))
+        shares = ", ".join(f"{ours / theirs:.0%}" for theirs, ours, _ in turns)
         yield "Click to the first point on the curve", ms(starting), ""
-        page.wait_for_timeout(1000 * SECONDS)
-        until(page, ".verdict")
-        from_page = pace(Run(home / "runs" / page.get_by_label("After model").input_value()))
-        yield "Iterations a second, page", f"{from_page:.2f}", f"{from_page / from_cli:.0%} of the CLI's"
+        yield "Iterations a second, page", f"{from_page:.2f}", f"{from_page / from_cli:.0%} of the CLI's ({shares})"
 
-        wait_for_quiet()
+        page.locator("#teach").get_by_label("Seconds").fill("300")  # so that it outlasts the slider's moves
         page.locator("#start").click()
         until(page, "[data-status=running]:not([data-iteration='0'])")
         busy = new_value_seconds(page, 2.02)
