@@ -16,7 +16,7 @@ test: setup .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 test-gpu: setup .venv/.installed-dev
 	$(BIN)/pytest -rs -s tests/test_gpu.py

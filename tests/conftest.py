@@ -6,12 +6,20 @@ from hypothesis import settings
 
 from pipeline import DigitPipeline, SampleSettings
 from pipeline.system.processes import tune_process
-from tests.support import FEW_SAMPLES
+from tests.support import with_few_samples
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 os.environ["HF_HUB_OFFLINE"] = "1"
 tune_process()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests run in one process, and so do all the files that use the app, which then starts only once."""
+    sharing = {item.path for item in items if "app" in item.fixturenames}
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("app" if item.path in sharing else item.module.__name__))
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -49,7 +57,6 @@ def without_tesseract(monkeypatch):
 
 
 @pytest.fixture
-def few_samples(monkeypatch):
-    """For tests in which verdicts, cards and sheets must be made, but need not be exact."""
-    for name, count in FEW_SAMPLES.items():
-        monkeypatch.setattr(name, count)
+def few_samples():
+    with with_few_samples():
+        yield

@@ -5,6 +5,8 @@ import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import pytest
+
 from pipeline.cli import main
 from pipeline.settings.base import flag
 
@@ -23,6 +25,15 @@ FEW_SAMPLES = {
     "pipeline.training.safeguards.guards.MOST_EXAMPLES": 8,
     "pipeline.training.safeguards.guards.OTHER_EXAMPLES": 0.25,
 }
+
+
+@contextmanager
+def with_few_samples():
+    """For tests in which verdicts, cards and sheets must be made, but need not be exact."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name, count in FEW_SAMPLES.items():
+            patch.setattr(name, count)
+        yield
 
 
 def legible(line):

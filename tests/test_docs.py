@@ -2,29 +2,15 @@ import re
 
 import pytest
 
-from benchmarks.harness import ROOT, serving
 from pipeline import FinetuneConfig
-
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
-# The released manual's examples are kept word for word. One that today's manual shares runs once.
-NAMES = {
-    path.read_text(encoding="utf-8"): f"released-{path.stem}" for path in ROOT.glob("tests/released/examples/*.py")
-}
-for page in PAGES:
-    for number, code in enumerate(re.findall("```python\n(.*?)```", page.read_text(encoding="utf-8"), re.S)):
-        NAMES.setdefault(code, f"{page.stem}-{number}")
-EXAMPLES = [pytest.param(code, id=name) for code, name in sorted(NAMES.items())]
+from tests.manual import EXAMPLES, PAGES
 
 
 @pytest.mark.parametrize("code", EXAMPLES)
-def test_an_example_runs(code, tmp_path, home, monkeypatch, capsys, few_samples):
+def test_an_example_runs(code, tmp_path, monkeypatch, capsys, few_samples):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(FinetuneConfig, "share_done", lambda config, iterations, seconds: iterations / 2)
-    if "gradio_client" in code:
-        with serving(home, SPACE_ID="someone/legible") as app:
-            exec(code.replace("http://127.0.0.1:7860", app.url), {})
-    else:
-        exec(code, {})
+    exec(code, {})
     assert capsys.readouterr().out
 
 

@@ -7,8 +7,11 @@ from pipeline import DigitPipeline, FinetuneConfig, LegibleError, finetune
 from pipeline.training.objective import Loss
 from pipeline.training.objectives.grpo import GRPO
 from tests.models import assert_same_weights, ink
+from tests.support import with_few_samples
 
 SMALL = FinetuneConfig(digits="35", iterations=4, groups=2, group_size=4, steps=4)
+
+pytestmark = pytest.mark.usefixtures("few_samples")
 
 
 def test_stopping_between_updates_and_resuming_changes_nothing(pipe, tmp_path):
@@ -61,7 +64,8 @@ def test_an_existing_folder_is_never_overwritten(pipe, tmp_path):
 @pytest.fixture(scope="module")
 def after_one_iteration():
     pipe = DigitPipeline.from_pretrained("base")
-    list(finetune(pipe, SMALL.replace(iterations=1), reward=ink))
+    with with_few_samples():
+        list(finetune(pipe, SMALL.replace(iterations=1), reward=ink))
     return pipe
 
 

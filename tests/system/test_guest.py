@@ -12,11 +12,13 @@ from accelerate.state import PartialState
 from pipeline import DigitPipeline, FinetuneConfig, LegibleError, SampleSettings, evaluate, finetune
 from pipeline.diffusion import classifiers
 from pipeline.system.torch_state import full_precision
-from tests.support import QUICK
+from tests.support import QUICK, with_few_samples
 
 CONFIG = FinetuneConfig(**QUICK, iterations=2)
 LEVELS = [torch.backends, torch.backends.cudnn, torch.backends.cudnn.conv, torch.backends.cuda.matmul]
 LEVELS += [torch.backends.mkldnn.matmul, torch.backends.mkldnn.conv]
+
+pytestmark = pytest.mark.usefixtures("few_samples")
 
 
 def process_state():
@@ -71,7 +73,8 @@ def use_everything(out):
 
 @pytest.fixture(scope="module")
 def usual(tmp_path_factory):
-    return use_everything(tmp_path_factory.mktemp("usual"))
+    with with_few_samples():
+        return use_everything(tmp_path_factory.mktemp("usual"))
 
 
 @pytest.mark.parametrize("habit", HABITS)

@@ -24,7 +24,7 @@ def test_the_ratio_is_one_and_the_kl_zero_before_an_update(pipe):
     assert metrics["kl"] < 1e-6
 
 
-def test_a_ceiling_holds_the_kl_down(pipe):
+def test_a_ceiling_holds_the_kl_down(pipe, without_tesseract):
     config = FinetuneConfig(digits="5", ocr=0, bold=1, groups=2, group_size=4, iterations=12)
     free, held = (
         sum(step.metrics["kl"] for step in finetune(pipe.with_network(pipe.unet), config.replace(max_kl=ceiling)))
@@ -81,7 +81,7 @@ def test_advantages_ignore_each_groups_level_and_the_rewards_scale(size, seed, s
     assert advantages.std().item() == pytest.approx(1, abs=1e-4)
 
 
-def test_with_its_advantages_zeroed_it_learns_nothing(monkeypatch):
+def test_with_its_advantages_zeroed_it_learns_nothing(monkeypatch, without_tesseract):
     def trained(reward):
         pipe = DigitPipeline.from_pretrained("base")
         list(finetune(pipe, FinetuneConfig(digits=5, iterations=4, groups=2), reward=reward))
@@ -106,7 +106,7 @@ def test_the_batchs_advantages_are_the_ones_trained_on(pipe):
     )
 
 
-def test_the_kl_holds_the_model_near_its_start():
+def test_the_kl_holds_the_model_near_its_start(without_tesseract):
     def drift(kl):
         config = FinetuneConfig(digits=5, iterations=8, groups=2, kl=kl, min_guidance=2, max_guidance=2)
         return list(finetune(DigitPipeline.from_pretrained("base"), config, reward=ink))[-1].metrics["kl"]

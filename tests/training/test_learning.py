@@ -28,7 +28,7 @@ def test_a_digit_that_is_almost_never_read_keeps_its_ink(pipe):
     ("style", "statistic", "change"),
     [("bold", strokes.thickness, 0.2), ("thin", strokes.thickness, -0.2), ("slanted", strokes.slant, 0.06)],
 )
-def test_each_style_moves_its_statistic(pipe, style, statistic, change):
+def test_each_style_moves_its_statistic(pipe, style, statistic, change, without_tesseract):
     fresh = SampleSettings(digits=3, count=40)
     before = statistic(pipe.sample(fresh)).mean()
     list(finetune(pipe, FinetuneConfig(digits=3, iterations=10, groups=4, ocr=0, **{style: 1})))

@@ -22,6 +22,8 @@ from tests.models import collected, ink, task_for
 
 PUBLISHED = [name for name, recipe in RECIPES.items() if recipe.published]
 
+pytestmark = pytest.mark.usefixtures("few_samples", "without_tesseract")
+
 
 @pytest.fixture(autouse=True)
 def short_epochs(monkeypatch):

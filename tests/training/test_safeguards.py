@@ -14,6 +14,8 @@ from tests.support import QUICK
 CONFIG = FinetuneConfig(digits="35", groups=4, group_size=8)
 FIVES = slice(150, 180)
 
+pytestmark = pytest.mark.usefixtures("few_samples")
+
 
 def five(count):
     return torch.full((count,), 5)

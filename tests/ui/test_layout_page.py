@@ -8,6 +8,7 @@ from benchmarks.harness import SECRET
 from tests.ui.looking import LAPTOP, PHONE, button, choose, expect_in_sight, expect_view, field, open_tab
 
 WIDTHS = (360, 641, 721, 920, 1021, 1200, 1920)  # the narrowest of each layout, among others
+COLOUR_RULES = ["color-contrast", "link-in-text-block"]  # the only ones of axe-core that a theme can affect
 # What shows that each tab has drawn itself.
 TABS = {
     "Before and after": ".stage .verdict",
@@ -33,7 +34,10 @@ def expect_sound(page):
     for is_dark in (True, False):
         page.evaluate("dark => document.body.classList.toggle('dark', dark)", is_dark)  # as Gradio does
         page.wait_for_function("!document.getAnimations().some(animation => animation instanceof CSSTransition)")
-        violations = [v for v in Axe().run(page).response["violations"] if v["impact"] in ("serious", "critical")]
+        options = {"resultTypes": ["violations"]} | ({"runOnly": COLOUR_RULES} if is_dark else {})
+        violations = [
+            v for v in Axe().run(page, options=options).response["violations"] if v["impact"] in ("serious", "critical")
+        ]
         assert [(v["id"], node["html"][:150]) for v in violations for node in v["nodes"]] == [], f"dark: {is_dark}"
 
 

@@ -15,6 +15,7 @@ from pipeline.cli import main
 from pipeline.diffusion.checkpoint import WEIGHTS
 from pipeline.runs.run import Run
 from pipeline.system.locations import CHECKPOINTS
+from tests.manual import HTTP_EXAMPLES
 from tests.support import QUICK, wait_until
 from tests.ui.calling import connect, settled
 from tests.ui.looking import alike, expect_owner, expect_status
@@ -96,6 +97,12 @@ def test_after_a_kill_during_a_save_the_owner_resumes_to_the_same_weights(home, 
         app.process.terminate()
         assert app.process.wait() == 0, "SIGTERM ends it as Ctrl-C does"
         assert "Traceback" not in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("code", HTTP_EXAMPLES)
+def test_the_manuals_example_runs(app, code, capsys):
+    exec(code.replace("http://127.0.0.1:7860", app.url), {})
+    assert capsys.readouterr().out
 
 
 def test_a_busy_port_is_one_line(app, capfd):
