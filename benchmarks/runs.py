@@ -51,6 +51,14 @@ def page_run(page: Page, home: Path) -> tuple[float, float]:
 
 
 def measure(home: Path) -> Rows:
+    alone = command_line_pace(home / "alone")
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as other:
+        try:
+            crowded = command_line_pace(home / "crowded")
+        finally:
+            other.kill()
+    yield "Iterations a second, CLI, with one core busy", f"{crowded:.2f}", f"{crowded / alone:.0%} of its pace alone"
+
     with serving(home) as app, chromium() as browser:
         page = browser.new_page()
         page.goto(app.owners_url)

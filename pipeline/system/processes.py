@@ -69,7 +69,8 @@ def keep_freed_memory() -> None:
 
 def tune_process() -> None:
     """Call before torch loads. Its idle threads otherwise spin for milliseconds on cores that others need."""
-    os.environ.setdefault("GOMP_SPINCOUNT", "30000")
+    # With one core busy, ten times this makes a run three times slower. With no spinning, a quiet one loses a tenth.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     if folder := os.environ.get("LEGIBLE_CLASSIFIERS"):  # the worker starts in another folder
         os.environ["LEGIBLE_CLASSIFIERS"] = os.path.abspath(os.path.expanduser(folder))
