@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import warnings
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 
@@ -54,6 +55,8 @@ def serve(address: str | None, port: int | None, share: bool, offered: Sequence[
         yield
         task.cancel()
 
+    # FastAPI says this to Gradio, and our users can do nothing about it.
+    warnings.filterwarnings("ignore", r"The `\w+_url` parameter is deprecated", module="gradio")
     page = build_page(host, models).queue(max_size=256)  # ZeroGPU's default is 1
     slow_polling(page)
     edits = Middleware(EditPage, [root_from_browser, without_stopwatch])
